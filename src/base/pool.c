@@ -1,0 +1,97 @@
+#include "base/pool.h"
+
+#include <unistd.h>
+
+#include "base/guard.h"
+#include "base/progress.h"
+
+/* macOS and musl give a thread far less than a process gets. */
+#define STACK_BYTES (2 * MIB)
+
+typedef struct {
+    task_fn run;
+    void *context;
+    size_t tasks;
+    progress *progress;
+    atomic_size_t next;
+    pthread_mutex_t failure_lock;
+    size_t failed_task; /* SIZE_MAX while none has */
+    assay_error *failure;
+} pool;
+
+typedef struct {
+    pool *pool;
+    size_t number, task;
+    pthread_t thread;
+} worker;
+
+size_t pool_workers(uint64_t requested, size_t tasks) {
+    if (tasks <= 1)
+        return 1;
+    if (requested == 0) {
+        long processors = sysconf(_SC_NPROCESSORS_ONLN);
+        requested = processors > 0 ? (uint64_t)processors : 1;
+    }
+    return (size_t)MIN_OF(requested, MIN_OF(tasks, POOL_MAX_WORKERS));
+}
+
+static assay_status take_tasks(void *context, assay_error *err) {
+    worker *w = context;
+    pool *p = w->pool;
+    while ((w->task = atomic_fetch_add(&p->next, 1)) < p->tasks) {
+        TRY(progress_poll(err));
+        TRY(p->run(p->context, w->task, w->number, err));
+    }
+    return ASSAY_OK;
+}
+
+static void *work(void *context) {
+    worker *w = context;
+    pool *p = w->pool;
+    assay_error err;
+    progress_attach(p->progress);
+    if (guard_run(take_tasks, w, &err) == ASSAY_OK)
+        return NULL;
+
+    p->next = p->tasks;
+    pthread_mutex_lock(&p->failure_lock);
+    if (w->task < p->failed_task) {
+        p->failed_task = w->task;
+        *p->failure = err;
+    }
+    pthread_mutex_unlock(&p->failure_lock);
+    return NULL;
+}
+
+/* Returns how many workers there are, the caller included. With fewer threads the work only takes longer. */
+static size_t start_workers(pool *p, worker *team, size_t wanted) {
+    pthread_attr_t attributes;
+    size_t count = 1;
+    if (wanted <= 1 || pthread_attr_init(&attributes) != 0)
+        return count;
+    pthread_attr_setstacksize(&attributes, STACK_BYTES);
+    for (; count < MIN_OF(wanted, POOL_MAX_WORKERS); count++) {
+        team[count] = (worker){.pool = p, .number = count};
+        if (pthread_create(&team[count].thread, &attributes, work, &team[count]) != 0)
+            break;
+    }
+    pthread_attr_destroy(&attributes);
+    return count;
+}
+
+assay_status pool_run(task_fn run, void *context, size_t tasks, size_t workers, assay_error *err) {
+    pool p = {.run = run,
+              .context = context,
+              .tasks = tasks,
+              .progress = progress_current(),
+              .failure_lock = PTHREAD_MUTEX_INITIALIZER,
+              .failed_task = SIZE_MAX,
+              .failure = err};
+    worker team[POOL_MAX_WORKERS];
+    size_t count = start_workers(&p, team, workers);
+    work(&(worker){.pool = &p});
+    for (size_t i = 1; i < count; i++)
+        pthread_join(team[i].thread, NULL);
+    pthread_mutex_destroy(&p.failure_lock);
+    return p.failed_task == SIZE_MAX ? ASSAY_OK : err->status;
+}

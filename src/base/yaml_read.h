@@ -1,0 +1,11 @@
+/* YAML, for model cards and quantization recipes. */
+#ifndef ASSAY_BASE_YAML_READ_H
+#define ASSAY_BASE_YAML_READ_H
+
+#include "base/datum.h"
+
+/* The first document of `text`. An alias is not followed: it reads as null. NULL if the text is not YAML,
+ * and then `problem` says where and why. */
+const datum *yaml_parse(arena *a, str text, str *problem);
+
+#endif
