@@ -1,0 +1,17 @@
+/* GGUF, versions 1 to 3, in either byte order. What ggml's reader refuses is an error, even where the
+ * specification allows it, because real files are written for that reader. */
+#ifndef ASSAY_FORMAT_GGUF_H
+#define ASSAY_FORMAT_GGUF_H
+
+#include "format/container.h"
+
+extern const file_format gguf_format;
+
+/* Arrays of more items than this stay in the file. Those with one item a layer are far shorter. */
+#define GGUF_SHORT_ARRAY 1024
+
+/* Up to `count` items of an array from `first` on, whether or not it was left in the file. */
+assay_status gguf_array_read(arena *a, const container *c, const file_key *key, uint64_t first,
+                             uint64_t count, datum *out, assay_error *err);
+
+#endif

@@ -1,0 +1,214 @@
+#include "format/gguf_values.h"
+
+#include "base/checked.h"
+#include "format/damage.h"
+#include "format/gguf.h"
+
+const rule rule_gguf_refused = {"gguf-refused", SEVERITY_ERROR};
+
+#define MAX_STRING_BYTES (128 * MIB)
+#define MAX_ARRAY_ITEMS ((uint64_t)1 << 30) /* ggml's own limit */
+#define MAX_NESTING 16
+#define MAX_ITEMS_BUILT 16000000
+#define STRINGS_PER_MARK 1024
+
+typedef enum { UNSIGNED, SIGNED, REAL, BOOLEAN, STRING, ARRAY } value_class;
+
+typedef struct {
+    char name[8], array_name[12];
+    value_class class;
+    uint8_t width; /* 0 if it varies */
+} value_type;
+
+#define VALUE_TYPE(name, class, width)                                                                       \
+    { name, name "[]", class, width }
+
+/* In the order of their numbers in the file. */
+static const value_type value_types[] = {
+    VALUE_TYPE("u8", UNSIGNED, 1), VALUE_TYPE("i8", SIGNED, 1),    VALUE_TYPE("u16", UNSIGNED, 2),
+    VALUE_TYPE("i16", SIGNED, 2),  VALUE_TYPE("u32", UNSIGNED, 4), VALUE_TYPE("i32", SIGNED, 4),
+    VALUE_TYPE("f32", REAL, 4),    VALUE_TYPE("bool", BOOLEAN, 1), VALUE_TYPE("string", STRING, 0),
+    VALUE_TYPE("array", ARRAY, 0), VALUE_TYPE("u64", UNSIGNED, 8), VALUE_TYPE("i64", SIGNED, 8),
+    VALUE_TYPE("f64", REAL, 8),
+};
+
+struct gguf_array {
+    const value_type *type;
+    uint64_t count, offset;
+    LIST(uint64_t) marks; /* the offset of every STRINGS_PER_MARK-th item, where widths vary */
+};
+
+gguf_parser gguf_parser_make(arena *a, cursor *in, const container *c) {
+    return (gguf_parser){
+        .in = in, .arena = a, .big_endian = c->big_endian, .count_width = c->version == 1 ? 4 : 8};
+}
+
+void gguf_stop(gguf_parser *p, const rule *r, const char *problem) {
+    if (!cursor_ok(p->in))
+        return;
+    p->stopped_by = r;
+    p->problem = problem;
+    cursor_fail(p->in, CURSOR_STOPPED);
+}
+
+static void stop_at_length(gguf_parser *p, uint64_t length) {
+    gguf_stop(
+        p, &rule_bad_header,
+        str_format(p->arena, "a string claims %" PRIu64 " bytes, over the limit of 128 MiB", length).data);
+}
+
+str gguf_string(gguf_parser *p) {
+    uint64_t length = gguf_count(p);
+    if (length > MAX_STRING_BYTES)
+        stop_at_length(p, length);
+    return str_copy(p->arena, cursor_take(p->in, (size_t)length));
+}
+
+/* A vocabulary is nearly all of a header, so the strings that lie within the window get a loop of their own.
+ */
+static uint64_t skip_buffered_strings(cursor *c, uint64_t count) {
+    const char *at = c->at, *end = c->end;
+    for (; count > 0 && end - at >= 8; count--) {
+        uint64_t length = load_le64(at);
+        if (length > (uint64_t)(end - at - 8))
+            break;
+        at += 8 + length;
+    }
+    c->at = at;
+    return count;
+}
+
+static void skip_strings(gguf_parser *p, uint64_t count) {
+    bool usual_layout = !p->big_endian && p->count_width == 8;
+    for (; cursor_ok(p->in); count--) {
+        count = usual_layout ? skip_buffered_strings(p->in, count) : count;
+        if (count == 0)
+            return;
+        uint64_t length = gguf_count(p);
+        if (length > MAX_STRING_BYTES)
+            stop_at_length(p, length);
+        cursor_skip(p->in, length);
+    }
+}
+
+static const value_type *read_type(gguf_parser *p) {
+    uint64_t id = gguf_number(p, 4);
+    if (id < COUNT_OF(value_types))
+        return &value_types[id];
+    gguf_stop(p, &rule_bad_header, str_format(p->arena, "there is no value type %" PRIu64, id).data);
+    return &value_types[0];
+}
+
+/* Stops unless the items could fit in what is left of the file. */
+static struct gguf_array read_array_head(gguf_parser *p, unsigned depth) {
+    struct gguf_array array = {.type = read_type(p)};
+    array.count = gguf_count(p);
+    array.offset = cursor_offset(p->in);
+    p->saw_nested_array |= array.type->class == ARRAY;
+    if (depth >= MAX_NESTING)
+        gguf_stop(p, &rule_over_limit, "arrays are nested more than 16 deep");
+    else if (array.count > MAX_ARRAY_ITEMS)
+        gguf_stop(p, &rule_bad_header,
+                  str_format(p->arena, "an array claims %" PRIu64 " items", array.count).data);
+    else if (array.count * (array.type->width ? array.type->width : p->count_width) > cursor_left(p->in))
+        cursor_fail(p->in, CURSOR_PAST_END);
+    array.count = cursor_ok(p->in) ? array.count : 0;
+    return array;
+}
+
+static void skip_items(gguf_parser *p, const value_type *type, uint64_t count, unsigned depth) {
+    if (type->class == STRING)
+        skip_strings(p, count);
+    else if (type->class != ARRAY)
+        cursor_skip(p->in, count * type->width);
+    for (uint64_t i = 0; type->class == ARRAY && i < count && cursor_ok(p->in); i++) {
+        struct gguf_array inner = read_array_head(p, depth + 1);
+        skip_items(p, inner.type, inner.count, depth + 1);
+    }
+}
+
+static datum read_items(gguf_parser *p, const value_type *type, uint64_t count, unsigned depth);
+
+static datum read_value(gguf_parser *p, const value_type *type, unsigned depth) {
+    if (type->class == STRING)
+        return datum_of_string(gguf_string(p));
+    if (type->class == ARRAY) {
+        struct gguf_array inner = read_array_head(p, depth + 1);
+        return read_items(p, inner.type, inner.count, depth + 1);
+    }
+    uint64_t bits = gguf_number(p, type->width), sign = (uint64_t)1 << (8 * type->width - 1);
+    switch (type->class) {
+    case UNSIGNED: return datum_of_count(p->arena, bits);
+    case SIGNED: return datum_of_integer((int64_t)((bits ^ sign) - sign));
+    case BOOLEAN: return datum_of_bool(bits != 0);
+    default:
+        if (type->width == 8)
+            return datum_of_real(double_from_bits(bits));
+        return (datum){DATUM_REAL, .single_precision = true, .real = (double)float_from_bits((uint32_t)bits)};
+    }
+}
+
+static datum read_items(gguf_parser *p, const value_type *type, uint64_t count, unsigned depth) {
+    if (count > MAX_ITEMS_BUILT - p->items_built) {
+        gguf_stop(p, &rule_over_limit, "arrays of more than 16 million items");
+        return datum_of_array(NULL, 0);
+    }
+    p->items_built += (size_t)count;
+    datum *items = NEW_ARRAY(p->arena, datum, (size_t)count);
+    for (uint64_t i = 0; i < count && cursor_ok(p->in); i++)
+        items[i] = read_value(p, type, depth);
+    return datum_of_array(items, (size_t)count);
+}
+
+static const struct gguf_array *leave_unread(gguf_parser *p, struct gguf_array array) {
+    uint64_t step = array.type->width ? array.count : STRINGS_PER_MARK;
+    for (uint64_t done = 0; done < array.count && cursor_ok(p->in); done += step) {
+        PUSH(p->arena, array.marks, cursor_offset(p->in));
+        skip_items(p, array.type, MIN_OF(step, array.count - done), 0);
+    }
+    return arena_copy(p->arena, &array, 1, sizeof array);
+}
+
+file_key gguf_key(gguf_parser *p) {
+    file_key key = {.name = gguf_string(p)};
+    const value_type *type = read_type(p);
+    if (type->class != ARRAY) {
+        key.type = type->name;
+        key.value = read_value(p, type, 0);
+        return key;
+    }
+    struct gguf_array array = read_array_head(p, 0);
+    key.type = array.type->array_name;
+    if (array.count <= GGUF_SHORT_ARRAY) {
+        key.value = read_items(p, array.type, array.count, 0);
+    } else {
+        key.value = (datum){DATUM_UNREAD_ARRAY, .count = (size_t)array.count};
+        key.unread = leave_unread(p, array);
+    }
+    return key;
+}
+
+assay_status gguf_array_read(arena *a, const container *c, const file_key *key, uint64_t first,
+                             uint64_t count, datum *out, assay_error *err) {
+    const struct gguf_array *array = key->unread;
+    uint64_t total = array ? array->count : datum_item_count(&key->value);
+    count = first < total ? MIN_OF(count, total - first) : 0;
+    if (!array || count == 0) {
+        *out = datum_of_array(datum_at(&key->value, (size_t)first), (size_t)count);
+        return ASSAY_OK;
+    }
+    arena *scratch = arena_child(a);
+    cursor in = cursor_make(scratch, err);
+    gguf_parser p = gguf_parser_make(a, &in, c);
+    uint64_t mark = array->type->width ? 0 : first / STRINGS_PER_MARK;
+    store_cursor(&in, c->file, array->marks.items[mark], c->header_bytes);
+    skip_items(&p, array->type, first - mark * STRINGS_PER_MARK, 0);
+    *out = read_items(&p, array->type, count, 0);
+    arena_free(scratch);
+    if (in.state == CURSOR_UNREADABLE)
+        return err->status;
+    if (!cursor_ok(&in))
+        return FAIL(err, ASSAY_DAMAGED, "%s: %s: %s", c->file->name, key->name.data,
+                    p.problem ? p.problem : "the file changed while it was being read");
+    return ASSAY_OK;
+}

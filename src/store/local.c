@@ -1,0 +1,199 @@
+/* Files are read with pread, not mapped: memory stays bounded, and a file that shrinks is an error instead
+ * of a signal. Only a few descriptors are kept open, so that any number of shards fits the process's limit.
+ */
+#include "store/local.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define KEPT_DESCRIPTORS 8
+
+typedef struct {
+    dev_t device;
+    ino_t inode;
+} file_identity;
+
+typedef struct {
+    store_file file;
+    const char *path;       /* as the user would type it, for messages */
+    const char *fixed_path; /* still right after the process changes its folder */
+    file_identity identity;
+} local_file;
+
+typedef struct {
+    file_identity identity;
+    int fd;
+} descriptor;
+
+/* A thread takes a descriptor out of `idle` while it reads, so threads never contend for one in the kernel.
+ */
+typedef struct {
+    store store;
+    const char *folder, *fixed_folder;
+    pthread_mutex_t lock;
+    descriptor idle[KEPT_DESCRIPTORS]; /* the most recently used last */
+    size_t idle_count;
+} local_store;
+
+static bool same_file(file_identity a, file_identity b) {
+    return a.device == b.device && a.inode == b.inode;
+}
+
+static int remove_idle(local_store *s, size_t at) {
+    int fd = s->idle[at].fd;
+    memmove(s->idle + at, s->idle + at + 1, (--s->idle_count - at) * sizeof *s->idle);
+    return fd;
+}
+
+static int take_idle(local_store *s, file_identity identity) {
+    int fd = -1;
+    pthread_mutex_lock(&s->lock);
+    for (size_t at = s->idle_count; fd < 0 && at-- > 0;)
+        if (same_file(s->idle[at].identity, identity))
+            fd = remove_idle(s, at);
+    pthread_mutex_unlock(&s->lock);
+    return fd;
+}
+
+static void give_back(local_store *s, descriptor d) {
+    pthread_mutex_lock(&s->lock);
+    int oldest = s->idle_count == KEPT_DESCRIPTORS ? remove_idle(s, 0) : -1;
+    s->idle[s->idle_count++] = d;
+    pthread_mutex_unlock(&s->lock);
+    if (oldest >= 0)
+        close(oldest);
+}
+
+/* O_NONBLOCK keeps a FIFO from hanging the call; it means nothing for a regular file. */
+static assay_status open_regular(const local_file *f, descriptor *out, uint64_t *size, assay_error *err) {
+    struct stat status;
+    int fd = open(f->fixed_path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    if (fd < 0)
+        return fail_errno(err, f->path, errno);
+    if (fstat(fd, &status) != 0 || !S_ISREG(status.st_mode)) {
+        close(fd);
+        return FAIL(err, ASSAY_UNREACHABLE, "%s: not a regular file: a folder, pipe or device", f->path);
+    }
+    *out = (descriptor){{status.st_dev, status.st_ino}, fd};
+    *size = (uint64_t)status.st_size;
+    return ASSAY_OK;
+}
+
+static assay_status local_open(store *base, arena *a, const char *name, const store_file **out,
+                               assay_error *err) {
+    local_store *s = (local_store *)base;
+    local_file *f = NEW(a, local_file);
+    f->file = (store_file){.store = base, .name = str_copy(a, str_of(name)).data};
+    f->path = path_join(a, s->folder, name);
+    f->fixed_path = path_join(a, s->fixed_folder, name);
+    descriptor d = {.fd = -1};
+    TRY(open_regular(f, &d, &f->file.size, err));
+    f->identity = d.identity;
+    give_back(s, d);
+    *out = &f->file;
+    return ASSAY_OK;
+}
+
+static assay_status read_fully(const local_file *f, int fd, uint64_t offset, size_t size, char *out,
+                               assay_error *err) {
+    for (size_t done = 0; done < size;) {
+        ssize_t got = pread(fd, out + done, size - done, (off_t)(offset + done));
+        if (got == 0)
+            return FAIL(err, ASSAY_UNREACHABLE, "%s: the file shrank while it was being read", f->path);
+        if (got < 0 && errno != EINTR)
+            return fail_errno(err, f->path, errno);
+        done += got > 0 ? (size_t)got : 0;
+    }
+    return ASSAY_OK;
+}
+
+static assay_status local_read(const store_file *file, uint64_t offset, size_t size, void *out,
+                               assay_error *err) {
+    const local_file *f = (const local_file *)file;
+    local_store *s = (local_store *)file->store;
+    descriptor d = {f->identity, take_idle(s, f->identity)};
+    uint64_t size_now;
+    if (d.fd < 0)
+        TRY(open_regular(f, &d, &size_now, err));
+    assay_status status =
+        same_file(d.identity, f->identity)
+            ? read_fully(f, d.fd, offset, size, out, err)
+            : FAIL(err, ASSAY_UNREACHABLE, "%s: the file was replaced while it was being read", f->path);
+    give_back(s, d);
+    return status;
+}
+
+static assay_status local_read_header(const void *file, uint64_t offset, size_t size, uint64_t limit,
+                                      void *out, assay_error *err) {
+    (void)limit;
+    return local_read(file, offset, size, out, err);
+}
+
+static void release_directory(void *directory) {
+    closedir(directory);
+}
+
+static bool is_folder(DIR *directory, const struct dirent *entry) {
+    struct stat status;
+    return fstatat(dirfd(directory), entry->d_name, &status, 0) == 0 && S_ISDIR(status.st_mode);
+}
+
+static assay_status local_list(store *base, arena *a, const char *folder, store_listing *out,
+                               assay_error *err) {
+    local_store *s = (local_store *)base;
+    const char *path = path_join(a, base->location, folder);
+    arena *scope = arena_child(a);
+    DIR *directory = opendir(path_join(scope, s->fixed_folder, folder));
+    if (!directory)
+        return fail_errno(err, path, errno);
+    arena_defer(scope, release_directory, directory);
+    for (const struct dirent *entry; errno = 0, (entry = readdir(directory));)
+        PUSH(a, *out, (store_entry){str_copy(a, str_of(entry->d_name)), is_folder(directory, entry)});
+    assay_status status = errno != 0 ? fail_errno(err, path, errno) : ASSAY_OK;
+    arena_free(scope);
+    return status;
+}
+
+static void release_store(void *resource) {
+    local_store *s = resource;
+    for (size_t i = 0; i < s->idle_count; i++)
+        close(s->idle[i].fd);
+    pthread_mutex_destroy(&s->lock);
+}
+
+/* A snapshot in the Hub's cache, models--ORG--NAME/snapshots/COMMIT, is called after its repository. */
+static const char *name_of_folder(arena *a, str path) {
+    str last = str_after_last(path, '/'), parent = str_take(path, path.size - last.size);
+    if (!str_cut_suffix(&parent, "/snapshots/"))
+        return last.data;
+    str repository = str_after_last(parent, '/');
+    size_t dashes = str_cut_prefix(&repository, "models--") ? str_find(repository, STR("--")) : NOT_FOUND;
+    if (dashes == NOT_FOUND)
+        return last.data;
+    str owner = str_take(repository, dashes), name = str_drop(repository, dashes + 2);
+    return str_format(a, "%.*s/%.*s", STR_ARG(owner), STR_ARG(name)).data;
+}
+
+assay_status local_store_open(arena *a, const char *folder, store **out, assay_error *err) {
+    static const store_methods methods = {
+        .list = local_list, .open = local_open, .read = local_read, .read_header = local_read_header};
+    local_store *s = NEW(a, local_store);
+    s->folder = str_copy(a, str_of(folder)).data;
+    s->store = (store){.methods = &methods, .location = folder[0] != '\0' ? s->folder : "."};
+
+    char *fixed = realpath(s->store.location, NULL);
+    if (!fixed)
+        return fail_errno(err, s->store.location, errno);
+    arena_defer(a, free, fixed);
+    s->fixed_folder = fixed;
+    s->store.name = name_of_folder(a, str_of(fixed));
+    pthread_mutex_init(&s->lock, NULL);
+    arena_defer(a, release_store, s);
+    *out = &s->store;
+    return ASSAY_OK;
+}

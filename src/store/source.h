@@ -1,0 +1,21 @@
+/* What the user typed, as a store and a place in it. */
+#ifndef ASSAY_STORE_SOURCE_H
+#define ASSAY_STORE_SOURCE_H
+
+#include "store/store.h"
+
+typedef struct {
+    const char *variant; /* which copy of the weights in a folder: "fp16" */
+    bool single;         /* read a shard alone, not its set */
+    uint64_t threads;    /* 0 for as many as suit the store */
+} source_options;
+
+typedef struct {
+    store *store;     /* its root is the folder that was named, or the one that holds the file */
+    const char *file; /* NULL if the source is a folder */
+} source_place;
+
+assay_status source_resolve(arena *a, const char *source, const source_options *options, source_place *out,
+                            assay_error *err);
+
+#endif

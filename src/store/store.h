@@ -1,0 +1,73 @@
+/* Bytes by name and range. Above this layer nothing knows whether they are on a disk or a server.
+ * Any number of threads may use a store at once. */
+#ifndef ASSAY_STORE_STORE_H
+#define ASSAY_STORE_STORE_H
+
+#include "base/cursor.h"
+
+typedef struct store store;
+
+/* A kind of store embeds this at the start of its own record of a file. */
+typedef struct {
+    store *store;
+    const char *name; /* from the store's root, with '/' between folders */
+    uint64_t size;
+} store_file;
+
+typedef struct {
+    str name; /* within the folder that was listed */
+    bool is_folder;
+} store_entry;
+
+typedef LIST(store_entry) store_listing;
+
+typedef struct {
+    assay_status (*list)(store *s, arena *a, const char *folder, store_listing *out, assay_error *err);
+    assay_status (*open)(store *s, arena *a, const char *name, const store_file **out, assay_error *err);
+
+    /* For values: exactly these bytes, and nothing kept. */
+    assay_status (*read)(const store_file *file, uint64_t offset, size_t size, void *out, assay_error *err);
+
+    /* For headers, with a store_file as the source: a store with slow reads fetches ahead and keeps it. */
+    cursor_read_fn read_header;
+
+    /* Optional: may refuse a job that is about to read this many bytes of values. */
+    assay_status (*admit)(store *s, uint64_t bytes, assay_error *err);
+} store_methods;
+
+struct store {
+    const store_methods *methods;
+    const char *location; /* where the root is, for people; never holds a credential */
+    const char *name;     /* what the root is called: a folder's or a repository's name */
+
+    /* What keeps it busy. Both are 0 where reads are limited by the processor, not by waiting. */
+    size_t parallel_reads;
+    size_t efficient_read_bytes;
+};
+
+/* The entries of `folder` ("" for the root) in natural order, without hidden ones. */
+assay_status store_list(store *s, arena *a, const char *folder, store_listing *out, assay_error *err);
+bool listing_has(const store_listing *listing, const char *name);
+
+/* ASSAY_NOT_FOUND if there is no such file. The file lives as long as `a`, which may not outlive the store.
+ */
+assay_status store_open(store *s, arena *a, const char *name, const store_file **out, assay_error *err);
+assay_status store_read(const store_file *file, uint64_t offset, size_t size, void *out, assay_error *err);
+assay_status store_admit(store *s, uint64_t bytes, assay_error *err);
+
+/* Points `c` at a range of a header or a document. */
+void store_cursor(cursor *c, const store_file *file, uint64_t start, uint64_t limit);
+
+/* Up to `max_bytes` from the start of a small file, NUL-terminated. */
+assay_status store_read_start(const store_file *file, arena *a, size_t max_bytes, str *out, assay_error *err);
+
+/* How many workers keep this store busy on `tasks` tasks; see pool_workers. */
+size_t store_workers(const store *s, uint64_t requested, size_t tasks);
+
+/* Whether a name that came from a file stays inside the folder: not absolute, no "..", no NUL. */
+bool name_stays_inside(str name);
+
+/* "<folder>/<name>", or `name` if the folder is "". */
+const char *path_join(arena *a, const char *folder, const char *name);
+
+#endif
