@@ -1,0 +1,133 @@
+#include "model/choose.h"
+
+#include "base/checked.h"
+#include "model/index.h"
+
+static const struct {
+    const char *file;
+    set_family family;
+} settings_files[] = {
+    {"config.json", FAMILY_MODEL}, {"params.json", FAMILY_MISTRAL}, {"adapter_config.json", FAMILY_ADAPTER}};
+
+static const char *settings_for(const model *m, set_family family) {
+    const char *fallback = NULL;
+    for (size_t i = 0; i < COUNT_OF(settings_files); i++) {
+        if (!listing_has(&m->listing, settings_files[i].file))
+            continue;
+        if (settings_files[i].family == family)
+            return settings_files[i].file;
+        bool may_stand_in = family == FAMILY_OTHER ||
+                            (family != FAMILY_ADAPTER && settings_files[i].family != FAMILY_ADAPTER);
+        fallback = fallback || !may_stand_in ? fallback : settings_files[i].file;
+    }
+    return fallback;
+}
+
+static weight_set *lone_file(arena *a, str file) {
+    weight_set *set = NEW(a, weight_set);
+    *set = (weight_set){.stem = file, .variant = STR(""), .extension = str_after_last(file, '.')};
+    PUSH(a, set->files, file);
+    return set;
+}
+
+static void put_set(builder *b, const model *m, const weight_set *set) {
+    uint64_t bytes = 0;
+    for (size_t i = 0; i < set->files.count; i++) {
+        const store_file *file;
+        assay_error unused;
+        const char *name = path_join(b->arena, m->folder, set->files.items[i].data);
+        if (store_open(m->store, b->arena, name, &file, &unused) == ASSAY_OK)
+            bytes = count_add(bytes, file->size);
+    }
+    put_separator(b, ", ");
+    put_format(b, "%s (%s)", set_label(set).data, worded(b->arena, put_size, bytes));
+}
+
+static const char *list_sets(arena *a, const model *m, const weight_set_list *sets) {
+    enum { SHOWN = 28 };
+    builder b = {.arena = a};
+    for (size_t i = 0; i < MIN_OF(sets->count, SHOWN); i++)
+        put_set(&b, m, &sets->items[i]);
+    if (sets->count > SHOWN)
+        put_format(&b, " and %zu more", sets->count - SHOWN);
+    return builder_str(&b).data;
+}
+
+static assay_status choose_in_folder(arena *a, model *m, set_family family, const char *variant,
+                                     assay_error *err) {
+    weight_set_list best = sets_preferred(a, &m->sets, variant, family);
+    bool is_component = m->folder[0] != '\0';
+    if (best.count == 0 && variant && !is_component)
+        return FAIL(err, ASSAY_NOT_FOUND, "%s: there is no variant \"%s\". The weights here: %s", m->source,
+                    variant, m->sets.count > 0 ? list_sets(a, m, &m->sets) : "none");
+    if (best.count == 0)
+        best = sets_preferred(a, &m->sets, NULL, variant ? family : FAMILY_OTHER);
+    if (best.count > 1)
+        return FAIL(err, ASSAY_NOT_FOUND,
+                    "%s: it holds %zu sets of weights. Add the name of one to the source: %s", m->source,
+                    best.count, list_sets(a, m, &best));
+    m->set = best.count > 0 ? best.items : NULL;
+    if (!m->set || !str_is(m->set->extension, "gguf"))
+        m->settings_file = settings_for(m, m->set ? set_family_of(m->set) : family);
+    return ASSAY_OK;
+}
+
+/* Shards may have any name, so one that no loader asks for may yet be in the folder's index. */
+static assay_status find_in_index(arena *a, const model *m, str file, const weight_set **set,
+                                  assay_error *err) {
+    weight_set_list usual = sets_preferred(a, &m->sets, NULL, FAMILY_OTHER);
+    if (usual.count != 1 || !usual.items->index || (*set && set_family_of(*set) != FAMILY_OTHER))
+        return ASSAY_OK;
+    shard_index index;
+    TRY(index_read(a, m->store, usual.items->index, false, &index, &(defect_list){0}, err));
+    if (map_find(&index.files, file) != NOT_FOUND)
+        *set = usual.items;
+    return ASSAY_OK;
+}
+
+static assay_status choose_by_file(arena *a, model *m, str file, bool single, assay_error *err) {
+    const weight_set *found = set_holding(&m->sets, file);
+    TRY(find_in_index(a, m, file, &found, err));
+    bool alone = !found || (single && !str_ends(file, ".json"));
+    weight_set *set = alone ? lone_file(a, file) : arena_copy(a, found, 1, sizeof *found);
+    set->named_by_user = true;
+    m->set = set;
+    if (!found)
+        return ASSAY_OK;
+    m->partial = alone && (found->index || found->shard_count > 1);
+
+    /* A config describes a file of any name only if nothing else here could be meant. */
+    set_family family = set_family_of(found);
+    if (!str_is(found->extension, "gguf") && (family != FAMILY_OTHER || found->index || m->sets.count == 1))
+        m->settings_file = settings_for(m, family);
+    return ASSAY_OK;
+}
+
+assay_status choose_weights(arena *a, model *m, const char *file, const source_options *options,
+                            assay_error *err) {
+    if (file && name_stands_alone(a, str_of(file)))
+        return choose_by_file(a, m, str_of(file), false, err);
+    TRY(store_list(m->store, a, m->folder, &m->listing, err));
+    m->sets = sets_find(a, &m->listing);
+    if ((!file || strcmp(file, "model_index.json") == 0) && m->folder[0] == '\0' &&
+        listing_has(&m->listing, "model_index.json")) {
+        m->kind = KIND_PIPELINE;
+        m->settings_file = "model_index.json";
+        return ASSAY_OK;
+    }
+    if (!file)
+        return choose_in_folder(a, m, FAMILY_OTHER, options->variant, err);
+    for (size_t i = 0; i < COUNT_OF(settings_files); i++)
+        if (strcmp(file, settings_files[i].file) == 0)
+            return choose_in_folder(a, m, settings_files[i].family, options->variant, err);
+    return choose_by_file(a, m, str_of(file), options->single, err);
+}
+
+const char *weights_named_by_config(const model *m) {
+    str named = datum_string(datum_get(model_document(m, "config.json"), "transformers_weights"));
+    const weight_set *set = named.data ? set_holding(&m->sets, named) : NULL;
+    bool chosen_otherwise = m->set && (m->set->named_by_user || m->set->variant.size > 0);
+    if (!set || chosen_otherwise || (m->set && str_equal(set_label(set), set_label(m->set))))
+        return NULL;
+    return named.data;
+}

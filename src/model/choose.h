@@ -1,0 +1,15 @@
+/* Which of a folder's files are the model, and which config belongs to them. */
+#ifndef ASSAY_MODEL_CHOOSE_H
+#define ASSAY_MODEL_CHOOSE_H
+
+#include "model/model.h"
+
+/* Sets the listing, `sets`, `set` and `settings_file` of `m`. `file` is the one that the user named, or NULL.
+ * A folder with neither weights nor a config leaves the last two NULL. */
+assay_status choose_weights(arena *a, model *m, const char *file, const source_options *options,
+                            assay_error *err);
+
+/* config.json can name the weights itself. NULL unless it names another set than the chosen one. */
+const char *weights_named_by_config(const model *m);
+
+#endif

@@ -1,0 +1,27 @@
+/* The values of packed weights. Callers use reader.h, which serves plain and packed weights alike. */
+#ifndef ASSAY_PACKING_DECODE_H
+#define ASSAY_PACKING_DECODE_H
+
+#include "packing/weights.h"
+
+struct moments;
+
+/* Buffers for one thread. */
+typedef struct unpacker unpacker;
+
+unpacker *unpacker_make(arena *a);
+
+/* Why its values can't be had; NULL if they can. */
+const char *packed_undecodable(const weight *w);
+
+/* `count` values from position `first` on, in the row-major order of the logical shape. */
+assay_status packed_read(unpacker *u, const weight *w, uint64_t first, size_t count, float *out,
+                         assay_error *err);
+
+/* A weight divides into fixed pieces that together hold each value once, in whatever order suits its layout.
+ */
+uint64_t packed_piece_count(const weight *w);
+assay_status packed_measure(unpacker *u, const weight *w, uint64_t piece, struct moments *out,
+                            assay_error *err);
+
+#endif
