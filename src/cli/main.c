@@ -1,0 +1,34 @@
+#include <signal.h>
+#include <stdlib.h>
+
+#include "cli/help.h"
+#include "cli/run.h"
+
+static int dispatch(const arguments *args) {
+    if (args->version) {
+        printf("assay %s\n", assay_version());
+    } else if (args->help && !args->command_was_named) {
+        print_overview(stdout);
+    } else if (args->help && args->command) {
+        print_command_help(stdout, args->command);
+    } else if (!args->command_was_named && args->operand_count == 0) {
+        print_overview(stderr);
+        return EXIT_TROUBLE;
+    } else {
+        return run_library_command(args);
+    }
+    return EXIT_SUCCESS;
+}
+
+int main(int argc, char **argv) {
+    signal(SIGPIPE, SIG_IGN); /* a closed pipe shows as EPIPE, and keeps the exit status meaningful */
+    arguments args;
+    assay_error err;
+    int exit_status = EXIT_TROUBLE;
+    if (arguments_parse(&args, argc, argv, &err) == ASSAY_OK)
+        exit_status = dispatch(&args);
+    else
+        fprintf(stderr, "assay: %s\n", err.message);
+    arguments_free(&args);
+    return exit_status;
+}

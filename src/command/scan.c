@@ -1,0 +1,10 @@
+#include "command/command.h"
+
+static assay_status run(request *q, const void *options, const void **answer, assay_error *err) {
+    (void)q, (void)options, (void)answer;
+    return FAIL(err, ASSAY_USAGE, "scan is not built yet");
+}
+
+const command scan_command = {.info = {"scan", "SRC", "not built yet", "", 1, 1, true},
+                              .options = (const option[]){END_OF_OPTIONS},
+                              .run = run};

@@ -1,0 +1,18 @@
+#include "command/options.h"
+#include "store/source.h"
+
+const option source_option_table[] = {
+    OPTION(TEXT, source_options, variant, "variant", "NAME",
+           "read that copy of a folder's weights, such as fp16"),
+    OPTION(FLAG, source_options, single, "single", NULL,
+           "read one shard alone, not the set that it belongs to"),
+    OPTION(COUNT, source_options, threads, "threads", "N",
+           "use this many threads (default: one for each processor)"),
+    END_OF_OPTIONS,
+};
+
+const char *assay_source_help(void) {
+    return "A source is a GGUF or safetensors file, a model's folder, or its config.json or index. One "
+           "shard\n"
+           "stands for its whole set.";
+}
