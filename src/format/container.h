@@ -18,9 +18,10 @@ typedef struct {
     shape shape;
     const type_info *type;
     const container *container;
-    uint64_t offset; /* from the start of the file */
-    uint64_t bytes;
+    uint64_t offset;         /* from the start of the file */
+    uint64_t bytes;          /* of its elements, side by side */
     const uint64_t *strides; /* in elements, for a view; NULL when the elements are contiguous */
+    const char *alias_of;    /* names the tensor that holds its bytes, as for a tied weight. Totals skip it */
     const char *unreadable;  /* why its bytes must not be read as values; NULL if they may be */
 } tensor;
 
