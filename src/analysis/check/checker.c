@@ -38,3 +38,10 @@ bool check_has(const checker *ck, const char *rule_id) {
             return true;
     return false;
 }
+
+const file_key *check_stored_key(const checker *ck, const char *name) {
+    for (size_t i = 0; i < ck->options->changed_keys.count; i++)
+        if (str_is(ck->options->changed_keys.items[i], name))
+            return NULL;
+    return model_file_key(ck->model, name);
+}

@@ -25,8 +25,12 @@ typedef struct {
     str message;
     str_list tensors; /* every stored name that it touches */
     detail_list details;
-    LIST(fix) fixes; /* alternatives */
+    LIST(fix) fixes;       /* alternatives. The report words each one, and adds the command that tries it */
+    const char *fix_lead;  /* what it says before "KEY = VALUE", if not "the weights fit" */
+    const char *component; /* of a pipeline; NULL otherwise */
 } finding;
+
+typedef LIST(finding *) finding_list;
 
 typedef struct {
     size_t checked, total; /* stored tensors whose shapes were held to a rule */
@@ -40,10 +44,14 @@ typedef struct {
     bool agrees;
 } explanation;
 
+typedef LIST(explanation) explanation_list;
+
 typedef struct {
     bool deep, explain;
     const char *arch_file;
     uint64_t threads;
+    str_list ignore;       /* ids of rules whose findings are left out */
+    str_list changed_keys; /* those that --set gave */
 } check_options;
 
 typedef struct {
@@ -51,9 +59,9 @@ typedef struct {
     const model *model; /* with --set and --config applied. Never a pipeline: each component comes in turn */
     const model *reference; /* --against; may be NULL */
     const check_options *options;
-    LIST(finding *) findings;
+    finding_list findings;
     coverage coverage;
-    LIST(explanation) explanations;
+    explanation_list explanations;
 } checker;
 
 typedef assay_status (*check_fn)(checker *ck, assay_error *err);
@@ -68,5 +76,9 @@ PRINTF_LIKE(2, 3) void check_skip(checker *ck, const char *format, ...);
 
 /* Whether a rule of this id has been reported, so that its consequences need not be. */
 bool check_has(const checker *ck, const char *rule_id);
+
+/* A GGUF's key with its declared type. NULL if the file lacks it or --set replaced it: then the value in the
+ * settings is all there is, and its type can't be faulted. */
+const file_key *check_stored_key(const checker *ck, const char *name);
 
 #endif
