@@ -8,6 +8,12 @@ const option source_option_table[] = {
            "read one shard alone, not the set that it belongs to"),
     OPTION(COUNT, source_options, threads, "threads", "N",
            "use this many threads (default: one for each processor)"),
+    OPTION(TEXT, source_options, revision, "revision", "NAME",
+           "the branch, tag or commit of a Hub repository (default: main)"),
+    OPTION(SIZE, source_options, max_download, "max-download", "SIZE",
+           "fetch at most this much of a remote model's values (default: 1GiB)"),
+    OPTION(FLAG, source_options, confine, "confine", NULL,
+           "refuse paths and URLs outside the Hub and the model stores"),
     END_OF_OPTIONS,
 };
 

@@ -4,6 +4,11 @@
 #include <sys/stat.h>
 
 #include "store/local.h"
+#include "store/url.h"
+
+const char *source_shown(arena *a, const char *source) {
+    return is_url(str_of(source)) ? url_shown(a, str_of(source)) : str_copy(a, str_of(source)).data;
+}
 
 assay_status source_resolve(arena *a, const char *source, const source_options *options, source_place *out,
                             assay_error *err) {

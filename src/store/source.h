@@ -5,10 +5,15 @@
 #include "store/store.h"
 
 typedef struct {
-    const char *variant; /* which copy of the weights in a folder: "fp16" */
-    bool single;         /* read a shard alone, not its set */
-    uint64_t threads;    /* 0 for as many as suit the store */
+    const char *variant;   /* which copy of the weights in a folder: "fp16" */
+    bool single;           /* read a shard alone, not its set */
+    uint64_t threads;      /* 0 for as many as suit the store */
+    const char *revision;  /* of a Hub repository whose source names none */
+    uint64_t max_download; /* the most bytes of values that one job may fetch from a server */
+    bool confine;          /* allow only the Hub and the model stores on this machine */
 } source_options;
+
+#define DEFAULT_SOURCE_OPTIONS ((source_options){.max_download = GIB})
 
 typedef struct {
     store *store;     /* its root is the folder that was named, or the one that holds the file */
@@ -17,5 +22,8 @@ typedef struct {
 
 assay_status source_resolve(arena *a, const char *source, const source_options *options, source_place *out,
                             assay_error *err);
+
+/* A source as it may be printed: a URL loses its password and its query, which may be credentials. */
+const char *source_shown(arena *a, const char *source);
 
 #endif

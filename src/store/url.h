@@ -1,0 +1,30 @@
+/* The parts of an http or https address. */
+#ifndef ASSAY_STORE_URL_H
+#define ASSAY_STORE_URL_H
+
+#include "base/str.h"
+
+/* Each is a piece of the address, and may be empty. */
+typedef struct {
+    str origin; /* all before the path: "https://user:password@host:8080" */
+    str host;   /* with its port */
+    str path;   /* from its first '/' */
+    str query;  /* from its '?' */
+} url_parts;
+
+bool is_url(str text);
+bool url_is_secure(str url);
+url_parts url_split(str url);
+
+/* Whether the two spell the same scheme, user, host and port. */
+bool url_same_origin(str a, str b);
+
+/* Without user, password, query and fragment. */
+const char *url_shown(arena *a, str url);
+
+/* Percent-encoding. A path keeps its slashes; a segment does not. */
+const char *url_encode_path(arena *a, str path);
+const char *url_encode_segment(arena *a, str segment);
+str url_decode(arena *a, str text);
+
+#endif
