@@ -1,0 +1,171 @@
+/* Pieces are measured in rounds, and merged in order after each: so only one round's results are ever held.
+ */
+#include "analysis/measure.h"
+
+#include "base/checked.h"
+#include "base/pool.h"
+#include "base/progress.h"
+#include "codec/isa.h"
+#include "codec/values.h"
+#include "packing/window.h"
+
+#define ROUND_PIECES 8192
+#define HISTOGRAM_BATCH (128 * KIB) /* values */
+#define LARGEST_GAP (4 * KIB)       /* between pieces that share a read */
+
+typedef struct {
+    measured *item;
+    uint64_t number;
+    weight_piece place;
+    moments moments;
+    histogram *histogram;
+} piece;
+
+/* Consecutive pieces of a round. If they have a `file`, they lie in one range of it. */
+typedef struct {
+    size_t first, count;
+    const store_file *file;
+    uint64_t offset, bytes;
+} task;
+
+typedef struct {
+    arena *arena;
+    weight_reader *reader;
+    double *values;
+} worker;
+
+typedef struct {
+    arena *arena;
+    const measure_options *options;
+    const store *store;
+    LIST(piece) pieces;
+    LIST(task) tasks;
+    histogram *histograms; /* one for each piece of a round */
+    worker *workers;
+} measuring;
+
+/* A histogram needs the values themselves, and those are had by position. */
+static bool is_cut_by_position(const measured *item) {
+    return item->histogram && (item->weight->packed || item->weight->data->strides);
+}
+
+#define POSITIONED_PIECE (4 * HISTOGRAM_BATCH)
+
+static uint64_t piece_count(const measured *item) {
+    if (is_cut_by_position(item))
+        return divide_up(shape_elements(item->weight->shape), POSITIONED_PIECE);
+    return weight_piece_count(item->weight);
+}
+
+static weight_piece piece_at(const measured *item, uint64_t number) {
+    if (!is_cut_by_position(item))
+        return weight_piece_at(item->weight, number);
+    uint64_t first = number * POSITIONED_PIECE, left = shape_elements(item->weight->shape) - first;
+    return (weight_piece){first, UNKNOWN_COUNT, MIN_OF(left, POSITIONED_PIECE),
+                          weight_bytes(item->weight) / piece_count(item)};
+}
+
+static assay_status measure_with_histogram(worker *w, piece *p, assay_error *err) {
+    if (!w->values)
+        w->values = arena_alloc_unzeroed(w->arena, HISTOGRAM_BATCH, sizeof *w->values);
+    *p->histogram = (histogram){0};
+    for (size_t done = 0, n; (n = MIN_OF(p->place.count - done, HISTOGRAM_BATCH)) > 0; done += n) {
+        moments batch = {0};
+        TRY(weight_read_doubles(w->reader, p->item->weight, p->place.first + done, n, w->values, err));
+        measure_stored(&batch, &type_table[TYPE_F64], w->values, n);
+        if (batch.finite > 0)
+            histogram_add(p->histogram, w->values, n, batch.min, batch.max);
+        moments_merge(&p->moments, &batch);
+    }
+    return ASSAY_OK;
+}
+
+static assay_status run_task(void *context, size_t number, size_t worker_number, assay_error *err) {
+    const measuring *m = context;
+    const task *t = &m->tasks.items[number];
+    worker *w = &m->workers[worker_number];
+    if (t->file)
+        TRY(weight_reader_preload(w->reader, t->file, t->offset, t->bytes, err));
+    for (piece *p = m->pieces.items + t->first, *end = p + t->count; p < end; p++)
+        TRY(p->histogram ? measure_with_histogram(w, p, err)
+                         : weight_measure(w->reader, p->item->weight, p->number, &p->moments, err));
+    progress_add(t->bytes);
+    return ASSAY_OK;
+}
+
+static assay_status run_round(measuring *m, assay_error *err) {
+    size_t workers = store_workers(m->store, m->options->threads, m->tasks.count);
+    for (worker *w = m->workers; w < m->workers + workers; w++) {
+        if (!w->arena) {
+            w->arena = arena_child(m->arena);
+            w->reader = weight_reader_make(w->arena);
+        }
+    }
+    TRY(pool_run(run_task, m, m->tasks.count, workers, err));
+    for (const piece *p = m->pieces.items, *end = p + m->pieces.count; p < end; p++) {
+        moments_merge(&p->item->moments, &p->moments);
+        if (p->histogram)
+            histogram_merge(p->item->histogram, p->histogram);
+        if (m->options->on_piece)
+            m->options->on_piece(m->options->context, p->item, p->place.first, &p->moments);
+    }
+    m->pieces.count = m->tasks.count = 0;
+    return ASSAY_OK;
+}
+
+/* Makes one read serve both, if they are neighbours and together not too long. */
+static bool task_absorbs(task *t, const task *next) {
+    if (!t->file || t->file != next->file || next->offset < t->offset ||
+        next->offset > t->offset + t->bytes + LARGEST_GAP)
+        return false;
+    uint64_t bytes = MAX_OF(t->bytes, next->offset + next->bytes - t->offset);
+    if (bytes > best_read_bytes(t->file))
+        return false;
+    t->bytes = bytes;
+    t->count++;
+    return true;
+}
+
+static void plan_piece(measuring *m, measured *item, uint64_t number) {
+    piece p = {item, number, piece_at(item, number)};
+    if (item->histogram && !m->histograms)
+        m->histograms = arena_alloc_unzeroed(m->arena, ROUND_PIECES, sizeof *m->histograms);
+    p.histogram = item->histogram ? &m->histograms[m->pieces.count] : NULL;
+    const store_file *file = p.place.offset != UNKNOWN_COUNT ? item->weight->data->container->file : NULL;
+    task alone = {m->pieces.count, 1, file, p.place.offset, p.place.bytes};
+    PUSH(m->arena, m->pieces, p);
+    if (m->tasks.count == 0 || !task_absorbs(&m->tasks.items[m->tasks.count - 1], &alone))
+        PUSH(m->arena, m->tasks, alone);
+}
+
+static assay_status measure_all(measuring *m, measured *items, size_t count, assay_error *err) {
+    for (measured *item = items; item < items + count; item++) {
+        for (uint64_t number = 0, end = item->undecodable ? 0 : piece_count(item); number < end; number++) {
+            if (m->pieces.count == ROUND_PIECES)
+                TRY(run_round(m, err));
+            plan_piece(m, item, number);
+        }
+    }
+    return m->pieces.count > 0 ? run_round(m, err) : ASSAY_OK;
+}
+
+assay_status measure_weights(arena *a, measured *items, size_t count, const measure_options *options,
+                             assay_error *err) {
+    TRY(isa_check_environment(err));
+    if (count == 0)
+        return ASSAY_OK;
+    uint64_t bytes = 0;
+    for (measured *item = items; item < items + count; item++) {
+        item->undecodable = weight_undecodable(item->weight);
+        bytes = count_add(bytes, item->undecodable ? 0 : weight_bytes(item->weight));
+    }
+    store *s = items->weight->data->container->file->store;
+    TRY(store_admit(s, bytes, err));
+    progress_begin("reading weights", bytes);
+
+    measuring m = {arena_child(a), options, s};
+    m.workers = NEW_ARRAY(m.arena, worker, POOL_MAX_WORKERS);
+    assay_status status = measure_all(&m, items, count, err);
+    arena_free(m.arena);
+    return status;
+}

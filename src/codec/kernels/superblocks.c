@@ -1,0 +1,4 @@
+#include "codec/kernels.h"
+#include "codec/vector.h"
+
+unpacker_table ISA(superblock_unpackers) = {0};

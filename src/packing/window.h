@@ -1,0 +1,28 @@
+/* One thread's latest read from a file, kept so that what lies within it need not be read again. */
+#ifndef ASSAY_PACKING_WINDOW_H
+#define ASSAY_PACKING_WINDOW_H
+
+#include "store/store.h"
+
+/* Start one with `window w = {.arena = a}`. */
+typedef struct {
+    arena *arena;
+    const store_file *file;
+    uint64_t offset;
+    size_t size, capacity;
+    char *bytes;
+} window;
+
+static inline bool window_holds(const window *w, const store_file *file, uint64_t offset, size_t size) {
+    return w->file == file && offset >= w->offset && size <= w->size && offset - w->offset <= w->size - size;
+}
+
+/* Points `out` at those bytes, which stay valid until the next call. */
+assay_status window_fetch(window *w, const store_file *file, uint64_t offset, size_t size, const char **out,
+                          assay_error *err);
+
+/* How much to ask of this file's store at once: on a disk, what stays in the processor's cache. */
+#define LOCAL_READ_BYTES (256 * KIB)
+size_t best_read_bytes(const store_file *file);
+
+#endif
