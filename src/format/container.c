@@ -2,9 +2,10 @@
 
 #include "format/gguf.h"
 #include "format/impostor.h"
+#include "format/pytorch/pytorch.h"
 #include "format/safetensors.h"
 
-static const file_format *const formats[] = {&gguf_format, &safetensors_format};
+static const file_format *const formats[] = {&gguf_format, &safetensors_format, &pytorch_format};
 
 reader_scratch reader_scratch_make(arena *a) {
     return (reader_scratch){.arena = a, .cursor = cursor_make(a, NULL)};
