@@ -1,19 +1,23 @@
+#define _DEFAULT_SOURCE /* NOLINT(bugprone-reserved-identifier): glibc hides madvise without it */
 #include "base/arena.h"
 
 #include <stdalign.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 
 #include "base/guard.h"
 
-/* From this size on an allocation has a block to itself, and can grow in place. Sanitized builds give
- * every allocation its own, so that the sanitizer sees each boundary. */
+/* A large allocation has a block's header before it, linked if the block is its own: then it can grow in
+ * place. Sanitized builds give every allocation its own block, so that the sanitizer sees each boundary. */
 #ifdef ASSAY_SANITIZED
-#define OWN_BLOCK_BYTES 1
+#define LARGE_BYTES 1
+#define MAY_SHARE false
 #else
-#define OWN_BLOCK_BYTES (8 * KIB)
+#define LARGE_BYTES (4 * KIB)
+#define MAY_SHARE true
 #endif
 #define FIRST_SHARED_BYTES (8 * KIB)
-#define LARGEST_SHARED_BYTES (1 * MIB)
+#define HUGE_PAGE_BYTES (2 * MIB)
 #define ALIGNMENT alignof(uint64_t)
 
 typedef struct link {
@@ -55,32 +59,53 @@ static void ring_remove(link *item) {
 
 static size_t total_bytes(size_t count, size_t size) {
     size_t bytes;
-    if (__builtin_mul_overflow(count, size, &bytes) || bytes > PTRDIFF_MAX - sizeof(block))
+    if (__builtin_mul_overflow(count, size, &bytes) || bytes > PTRDIFF_MAX - 2 * HUGE_PAGE_BYTES)
         guard_out_of_memory();
     return bytes;
 }
 
-static char *add_block(arena *a, size_t bytes, bool zeroed) {
-    block *b = zeroed ? calloc(1, sizeof *b + bytes) : malloc(sizeof *b + bytes);
+/* On a large header, faulting memory in page by page costs as much as the parsing. Huge pages avoid that. */
+static block *allocate_huge(size_t bytes) {
+    void *memory = NULL;
+    bytes = (bytes + HUGE_PAGE_BYTES - 1) & ~(HUGE_PAGE_BYTES - 1);
+    if (posix_memalign(&memory, HUGE_PAGE_BYTES, bytes) != 0)
+        return NULL;
+#ifdef MADV_HUGEPAGE
+    madvise(memory, bytes, MADV_HUGEPAGE);
+#endif
+    return memory;
+}
+
+static char *add_block(arena *a, size_t bytes) {
+    size_t total = sizeof(block) + bytes;
+    block *b = total >= HUGE_PAGE_BYTES / 2 ? allocate_huge(total) : malloc(total);
     if (!b)
         guard_out_of_memory();
     ring_add(&a->blocks, &b->in_arena);
     return b->bytes;
 }
 
-static void *allocate(arena *a, size_t bytes, bool zeroed) {
-    if (bytes >= OWN_BLOCK_BYTES)
-        return add_block(a, bytes, zeroed);
+static char *take_shared(arena *a, size_t bytes) {
     size_t padded = (bytes + ALIGNMENT - 1) & ~(ALIGNMENT - 1);
     if (UNLIKELY(padded >= a->free_bytes)) {
-        size_t size = MAX_OF(FIRST_SHARED_BYTES, MIN_OF(2 * a->shared_bytes, LARGEST_SHARED_BYTES));
-        a->free_space = add_block(a, size, false);
-        a->free_bytes = a->shared_bytes = size;
+        a->shared_bytes = MAX_OF(FIRST_SHARED_BYTES, MIN_OF(4 * a->shared_bytes, HUGE_PAGE_BYTES));
+        a->free_space = add_block(a, a->shared_bytes - sizeof(block));
+        a->free_bytes = a->shared_bytes - sizeof(block);
     }
     char *start = a->free_space;
     a->free_space += padded;
     a->free_bytes -= padded;
-    return zeroed ? memset(start, 0, bytes) : start;
+    return start;
+}
+
+static void *allocate(arena *a, size_t bytes) {
+    if (bytes < LARGE_BYTES)
+        return take_shared(a, bytes);
+    if (!MAY_SHARE || bytes > a->shared_bytes / 4)
+        return add_block(a, bytes);
+    link *unlinked = (link *)take_shared(a, sizeof(block) + bytes);
+    *unlinked = (link){0};
+    return (char *)unlinked + offsetof(block, bytes);
 }
 
 arena *arena_create(void) {
@@ -139,11 +164,12 @@ void arena_free(arena *a) {
 }
 
 void *arena_alloc(arena *a, size_t count, size_t size) {
-    return allocate(a, total_bytes(count, size), true);
+    size_t bytes = total_bytes(count, size);
+    return memset(allocate(a, bytes), 0, bytes);
 }
 
 void *arena_alloc_unzeroed(arena *a, size_t count, size_t size) {
-    return allocate(a, total_bytes(count, size), false);
+    return allocate(a, total_bytes(count, size));
 }
 
 void *arena_copy(arena *a, const void *items, size_t count, size_t size) {
@@ -153,11 +179,12 @@ void *arena_copy(arena *a, const void *items, size_t count, size_t size) {
 
 void *arena_grow(arena *a, void *items, size_t old_count, size_t new_count, size_t size) {
     size_t old_bytes = old_count * size, new_bytes = total_bytes(new_count, size);
-    if (old_bytes < OWN_BLOCK_BYTES) {
-        void *grown = allocate(a, new_bytes, false);
+    link *header = old_bytes >= LARGE_BYTES ? (link *)((char *)items - offsetof(block, bytes)) : NULL;
+    if (!header || !header->next) {
+        void *grown = allocate(a, new_bytes);
         return old_bytes > 0 ? memcpy(grown, items, old_bytes) : grown;
     }
-    block *b = realloc((char *)items - offsetof(block, bytes), sizeof *b + new_bytes);
+    block *b = realloc(header, sizeof *b + new_bytes);
     if (!b)
         guard_out_of_memory();
     b->in_arena.previous->next = b->in_arena.next->previous = &b->in_arena;

@@ -295,21 +295,14 @@ static datum read_scalar(json_reader *j, arena *a) {
 }
 
 bool json_count(json_reader *j, uint64_t *out) {
-    enum { SAFE_DIGITS = 19 }; /* these can't overflow */
     peek(j);
-    look_ahead(j, SAFE_DIGITS + 3);
-    const char *start = j->in->at, *end = start;
-    uint64_t count = 0;
-    for (; is_digit(*end); end++)
-        count = count * 10 + (uint64_t)(*end - '0');
-    str digits = {start, (size_t)(end - start)};
-    bool plain = digits.size > 0 && *end != '.' && (*end | ' ') != 'e' && (*start != '0' || digits.size == 1);
-    if (UNLIKELY(!plain || (digits.size > SAFE_DIGITS && !str_to_count(digits, &count)))) {
+    look_ahead(j, sizeof "18446744073709551615.");
+    str rest = {j->in->at, cursor_buffered(j->in)};
+    if (UNLIKELY(!json_cut_count(&rest, out))) {
         json_skip(j);
         return false;
     }
-    j->in->at = end;
-    *out = count;
+    j->in->at = rest.data;
     return true;
 }
 

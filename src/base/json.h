@@ -49,6 +49,22 @@ bool json_count(json_reader *j, uint64_t *out);
 datum json_value(json_reader *j, arena *a);
 void json_skip(json_reader *j);
 
+/* Takes such an integer off `rest`, which reaches to the end of a cursor's window, if one comes next. */
+static inline bool json_cut_count(str *rest, uint64_t *out) {
+    enum { SAFE_DIGITS = 19 }; /* these can't overflow */
+    const char *start = rest->data, *end = start;
+    uint64_t count = 0;
+    for (; is_digit(*end); end++)
+        count = count * 10 + (uint64_t)(*end - '0');
+    str digits = {start, (size_t)(end - start)};
+    bool plain = digits.size > 0 && *end != '.' && (*end | ' ') != 'e' && (*start != '0' || digits.size == 1);
+    if (UNLIKELY(!plain || (digits.size > SAFE_DIGITS && !str_to_count(digits, out))))
+        return false;
+    *out = count;
+    *rest = (str){end, rest->size - digits.size};
+    return true;
+}
+
 /* Checks that only white space is left. */
 void json_end(json_reader *j);
 

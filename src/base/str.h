@@ -23,7 +23,7 @@ static inline str str_of(const char *c_string) {
 }
 
 static inline bool str_equal(str a, str b) {
-    return a.size == b.size && (a.size == 0 || memcmp(a.data, b.data, a.size) == 0);
+    return a.size == b.size && (b.size == 0 || memcmp(a.data, b.data, b.size) == 0);
 }
 
 static inline bool str_is(str s, const char *c_string) {
@@ -41,12 +41,13 @@ static inline str str_drop(str s, size_t count) {
 }
 
 static inline bool str_starts(str s, const char *prefix) {
-    return str_is(str_take(s, strlen(prefix)), prefix);
+    size_t size = strlen(prefix);
+    return size == 0 || (s.size >= size && memcmp(s.data, prefix, size) == 0);
 }
 
 static inline bool str_ends(str s, const char *suffix) {
     size_t size = strlen(suffix);
-    return s.size >= size && str_is(str_drop(s, s.size - size), suffix);
+    return size == 0 || (s.size >= size && memcmp(s.data + s.size - size, suffix, size) == 0);
 }
 
 /* These remove the prefix or suffix if it is there, and say whether it was. */

@@ -56,6 +56,17 @@ static size_t read_counts(json_reader *j, uint64_t *out, size_t capacity, const 
     return json_ok(j) ? count : 0;
 }
 
+static void set_shape(header_reader *r, tensor *t, shape read) {
+    if (!shape_equal(read, r->last_shape))
+        r->last_shape = shape_copy(r->log->arena, read.dims, read.rank);
+    t->shape = r->last_shape;
+}
+
+static void set_range(const header_reader *r, tensor *t, uint64_t start, uint64_t end) {
+    t->offset = count_add(start, r->container->header_bytes);
+    t->bytes = end - start;
+}
+
 static void read_field(header_reader *r, field which, tensor *t) {
     static const char two_offsets[] = "data_offsets must be a start and an end that is not before it";
     uint64_t numbers[MAX_RANK];
@@ -64,14 +75,11 @@ static void read_field(header_reader *r, field which, tensor *t) {
     } else if (which == FIELD_SHAPE) {
         shape read = {numbers,
                       read_counts(&r->json, numbers, MAX_RANK, "a shape of more than 64 dimensions")};
-        if (!shape_equal(read, r->last_shape))
-            r->last_shape = shape_copy(r->log->arena, read.dims, read.rank);
-        t->shape = r->last_shape;
+        set_shape(r, t, read);
     } else if (which == FIELD_COUNT) {
         json_skip(&r->json);
     } else if (read_counts(&r->json, numbers, 2, two_offsets) == 2 && numbers[0] <= numbers[1]) {
-        t->offset = count_add(numbers[0], r->container->header_bytes);
-        t->bytes = numbers[1] - numbers[0];
+        set_range(r, t, numbers[0], numbers[1]);
     } else {
         json_fail(&r->json, two_offsets);
     }
@@ -85,20 +93,55 @@ static field field_named(str key) {
 }
 
 /* An entry is an object or, for the reference reader, an array of the same three fields in order. */
-static tensor read_entry(header_reader *r) {
+static void read_any_entry(header_reader *r, tensor *t) {
     json_reader *j = &r->json;
-    tensor t = {.name = str_copy(r->log->arena, j->key), .container = r->container};
     unsigned seen[FIELD_COUNT + 1] = {0};
     bool positional = json_peek(j) == '[';
     json_enter(j, positional ? '[' : '{');
     for (unsigned position = 0; positional ? json_item(j) : json_member(j); position++) {
         field which = positional ? (field)MIN_OF(position, FIELD_COUNT) : field_named(j->key);
         seen[which]++;
-        read_field(r, which, &t);
+        read_field(r, which, t);
     }
     if (seen[FIELD_DTYPE] != 1 || seen[FIELD_SHAPE] != 1 || seen[FIELD_OFFSETS] != 1)
         json_fail(j, "a tensor needs dtype, shape and data_offsets, once each");
-    return t;
+}
+
+/* Nearly every entry is spelt as the reference writer spells it, in the type of the one before. Matching
+ * that text is three times as quick as parsing it. False, with nothing read, for any other entry. */
+static bool match_usual_entry(header_reader *r, tensor *t) {
+    cursor *in = r->json.in;
+    str rest = {in->at, cursor_buffered(in)};
+    uint64_t dims[MAX_RANK], start, end;
+    size_t rank = 0;
+    if (!r->last_type || r->last_type->origin != ORIGIN_STANDARD || !str_cut_prefix(&rest, "{\"dtype\":\""))
+        return false;
+    for (const char *letter = r->last_type->name; *letter != '\0'; letter++, rest = str_drop(rest, 1))
+        if (*rest.data != *letter)
+            return false;
+    if (!str_cut_prefix(&rest, "\",\"shape\":["))
+        return false;
+    do {
+        if (rank == MAX_RANK || !json_cut_count(&rest, &dims[rank++]))
+            return false;
+    } while (str_cut_prefix(&rest, ","));
+    if (!str_cut_prefix(&rest, "],\"data_offsets\":[") || !json_cut_count(&rest, &start) ||
+        !str_cut_prefix(&rest, ",") || !json_cut_count(&rest, &end) || !str_cut_prefix(&rest, "]}") ||
+        start > end)
+        return false;
+    in->at = rest.data;
+    t->type = r->last_type;
+    set_shape(r, t, (shape){dims, rank});
+    set_range(r, t, start, end);
+    return true;
+}
+
+static void read_entry(header_reader *r, reader_scratch *scratch) {
+    PUSH(scratch->arena, scratch->tensors,
+         (tensor){.name = str_copy(r->log->arena, r->json.key), .container = r->container});
+    tensor *t = &scratch->tensors.items[scratch->tensors.count - 1];
+    if (!match_usual_entry(r, t))
+        read_any_entry(r, t);
 }
 
 static void read_metadata(header_reader *r) {
@@ -121,7 +164,7 @@ static bool read_header(container *out, reader_scratch *scratch, const defect_lo
     bool has_metadata = false;
     for (json_enter(j, '{'); json_member(j);) {
         if (!str_is(j->key, "__metadata__")) {
-            PUSH(scratch->arena, scratch->tensors, read_entry(&r));
+            read_entry(&r, scratch);
         } else if (has_metadata) {
             json_fail(j, "__metadata__ appears twice");
         } else {

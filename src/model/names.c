@@ -24,13 +24,15 @@ str name_layer_prefix(str name) {
     return name;
 }
 
+/* strstr stops at a NUL inside a name, which no real one has, and is several times as quick as str_contains.
+ */
 bool name_is_expert(str name) {
     static const char *const marks[] = {
         ".experts.",           "_exps.",         "_chexps.",     ".switch_mlp.",      "_moe.input_linear.",
         "_moe.output_linear.", ".moe.gate_proj", ".moe.up_proj", ".moe.gate_up_proj", ".moe.down_proj",
     };
     for (size_t i = 0; i < COUNT_OF(marks); i++)
-        if (str_contains(name, marks[i]))
+        if (strstr(name.data, marks[i]))
             return true;
     return false;
 }

@@ -13,7 +13,8 @@ uint64_t name_layer(str name);
 /* "blk.3" or "model.layers.3"; outside the layers, the name without ".weight" or ".bias". */
 str name_layer_prefix(str name);
 
-/* Whether it belongs to the routed experts, of which each token uses a few. Shared experts don't count. */
+/* Whether it belongs to the routed experts, of which each token uses a few. Shared experts don't count.
+ * `name` must be NUL-terminated. */
 bool name_is_expert(str name);
 
 /* "<lead>layers 0-3,7" for the layers that these names are in; nothing if they are in none. */
