@@ -48,7 +48,7 @@ static void fold_number(arena *a, listing_rows *rows, size_t position) {
         str digits = name_number(row.name, position);
         uint64_t number;
         folded_name f = {0};
-        if (str_to_count(digits, &number)) {
+        if (!row.alias_of && str_to_count(digits, &number)) {
             f.before = str_take(row.name, (size_t)(digits.data - row.name.data));
             f.after = str_drop(row.name, f.before.size + digits.size);
             size_t known = map_find(&likenesses, likeness(&key, &row, &f));

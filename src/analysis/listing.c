@@ -21,6 +21,7 @@ static listing_rows select_rows(arena *a, const model *m, const listing_options 
             .bytes = t->bytes,
             .offset = t->offset,
             .file = t->container->file->name,
+            .alias_of = t->alias_of,
         };
     }
     return rows;
@@ -46,7 +47,7 @@ static listing_rows group_rows(arena *a, const grouping *g, const listing_rows *
         listing_row *group = &groups.items[at];
         group->type = with_type(a, group->type, row->type);
         group->count++;
-        group->bytes = count_add(group->bytes, row->bytes);
+        group->bytes = count_add(group->bytes, row_own_bytes(row));
     }
     return groups;
 }
@@ -65,8 +66,10 @@ assay_status list_tensors(arena *a, const model *m, const listing_options *optio
     *out = (listing){m, *options, select_rows(a, m, options), .total_count = m->tensors.count,
                      .total_bytes = model_tensor_bytes(m)};
     out->shown_count = out->rows.count;
-    for (size_t i = 0; i < out->rows.count; i++)
-        out->shown_bytes = count_add(out->shown_bytes, out->rows.items[i].bytes);
+    for (size_t i = 0; i < out->rows.count; i++) {
+        out->shown_bytes = count_add(out->shown_bytes, row_own_bytes(&out->rows.items[i]));
+        out->has_aliases |= out->rows.items[i].alias_of != NULL;
+    }
 
     if (options->fold)
         fold_rows(a, &out->rows);
@@ -76,7 +79,7 @@ assay_status list_tensors(arena *a, const model *m, const listing_options *optio
         out->rows = group_rows(a, g, &out->rows);
     }
     for (size_t i = 0; i < out->rows.count && out->shown_bytes > 0; i++)
-        out->rows.items[i].share = (double)out->rows.items[i].bytes / (double)out->shown_bytes;
+        out->rows.items[i].share = (double)row_own_bytes(&out->rows.items[i]) / (double)out->shown_bytes;
 
     /* Shards interleave their layers, so the order in which layers first appear on disk means little. */
     listing_order order =

@@ -20,16 +20,22 @@ typedef struct {
     const char *type; /* in a group, the types that it has */
     shape shape, ne;  /* `ne` is GGUF's own order */
     uint64_t count, bytes, offset;
-    const char *file;
+    const char *file, *alias_of;
     double share; /* of the bytes shown */
 } listing_row;
 
 typedef LIST(listing_row) listing_rows;
 
+/* What a row adds to a total: nothing, if its bytes are another tensor's. */
+static inline uint64_t row_own_bytes(const listing_row *row) {
+    return row->alias_of ? 0 : row->bytes;
+}
+
 typedef struct {
     const model *model;
     listing_options options;
     listing_rows rows;
+    bool has_aliases;
     uint64_t shown_count, shown_bytes, total_count, total_bytes;
 } listing;
 

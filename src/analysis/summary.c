@@ -93,6 +93,8 @@ static type_mix mix_types(arena *a, const weight_table *weights, bool has_expert
     double total = 0;
     for (size_t i = 0, at = 0; i < weights->count; i++) {
         const weight *w = &weights->items[i];
+        if (w->data->alias_of)
+            continue;
         const char *name = weight_type_name(w);
         at = name == last_name ? at : map_add(a, &names, str_of(name));
         last_name = name;

@@ -1,8 +1,6 @@
 #include "base/builder.h"
 
-#include <math.h>
 #include <stdio.h>
-#include <stdlib.h>
 
 #include "base/guard.h"
 #include "base/unicode.h"
@@ -128,20 +126,6 @@ void put_rounded(builder *b, uint64_t count) {
 
 void put_size(builder *b, uint64_t bytes) {
     put_scaled(b, bytes, 1024, (const char *const[]){" B", " KiB", " MiB", " GiB", " TiB"});
-}
-
-void put_real(builder *b, double number) {
-    if (!isfinite(number)) {
-        put_c(b, isnan(number) ? "NaN" : number > 0 ? "Infinity" : "-Infinity");
-        return;
-    }
-    char digits[32];
-    snprintf(digits, sizeof digits, "%.15g", number);
-    if (strtod(digits, NULL) != number)
-        snprintf(digits, sizeof digits, "%.17g", number);
-    put_c(b, digits);
-    if (!strpbrk(digits, ".e"))
-        put_c(b, ".0");
 }
 
 void put_plural(builder *b, uint64_t count, const char *noun) {

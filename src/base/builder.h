@@ -47,13 +47,18 @@ void put_shown(builder *b, str untrusted);                   /* control characte
 void put_abridged(builder *b, str s, size_t max_characters); /* ends in "..." if it was cut */
 void put_shell_word(builder *b, str word);                   /* quoted if a shell would act on it */
 
-void put_count(builder *b, uint64_t count);   /* 1234567 */
-void put_integer(builder *b, int64_t number); /* -1234567 */
-void put_grouped(builder *b, uint64_t count); /* 1,234,567 */
-void put_rounded(builder *b, uint64_t count); /* 1.23M */
-void put_size(builder *b, uint64_t bytes);    /* 1.18 MiB */
-void put_real(builder *b, double number);     /* reads back as the same double; NaN, Infinity */
+void put_count(builder *b, uint64_t count);                    /* 1234567 */
+void put_integer(builder *b, int64_t number);                  /* -1234567 */
+void put_grouped(builder *b, uint64_t count);                  /* 1,234,567 */
+void put_rounded(builder *b, uint64_t count);                  /* 1.23M */
+void put_size(builder *b, uint64_t bytes);                     /* 1.18 MiB */
 void put_plural(builder *b, uint64_t count, const char *noun); /* 1 tensor, 2 tensors */
+
+/* As printf's "%.*g", for 1 to 17 digits; but NaN, Infinity and -Infinity. */
+void put_significant(builder *b, double number, int digits);
+
+/* Text that reads back as the same double, and as a real: 0.1, 2.0, 1e-05. */
+void put_real(builder *b, double number);
 
 /* "a, b, c and 7 more". */
 void put_some(builder *b, const str *items, size_t count, size_t shown);

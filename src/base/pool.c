@@ -1,5 +1,6 @@
 #include "base/pool.h"
 
+#include <time.h>
 #include <unistd.h>
 
 #include "base/guard.h"
@@ -14,7 +15,9 @@ typedef struct {
     size_t tasks;
     progress *progress;
     atomic_size_t next;
-    pthread_mutex_t failure_lock;
+    pthread_mutex_t lock; /* for what follows */
+    pthread_cond_t worker_finished;
+    size_t finished;
     size_t failed_task; /* SIZE_MAX while none has */
     assay_error *failure;
 } pool;
@@ -50,17 +53,35 @@ static void *work(void *context) {
     pool *p = w->pool;
     assay_error err;
     progress_attach(p->progress);
-    if (guard_run(take_tasks, w, &err) == ASSAY_OK)
-        return NULL;
+    bool failed = guard_run(take_tasks, w, &err) != ASSAY_OK;
 
     p->next = p->tasks;
-    pthread_mutex_lock(&p->failure_lock);
-    if (w->task < p->failed_task) {
+    pthread_mutex_lock(&p->lock);
+    if (failed && w->task < p->failed_task) {
         p->failed_task = w->task;
         *p->failure = err;
     }
-    pthread_mutex_unlock(&p->failure_lock);
+    p->finished++;
+    pthread_cond_signal(&p->worker_finished);
+    pthread_mutex_unlock(&p->lock);
     return NULL;
+}
+
+/* Only the calling thread may tell the progress callback, so it keeps doing that while the others finish. */
+static void watch_workers(pool *p, size_t count) {
+    enum { WAKE_EVERY_NS = 20000000, NS_PER_SECOND = 1000000000 };
+    for (bool done = false; !done;) {
+        struct timespec until;
+        clock_gettime(CLOCK_REALTIME, &until);
+        until.tv_sec += (until.tv_nsec + WAKE_EVERY_NS) / NS_PER_SECOND;
+        until.tv_nsec = (until.tv_nsec + WAKE_EVERY_NS) % NS_PER_SECOND;
+        pthread_mutex_lock(&p->lock);
+        if (p->finished < count)
+            pthread_cond_timedwait(&p->worker_finished, &p->lock, &until);
+        done = p->finished == count;
+        pthread_mutex_unlock(&p->lock);
+        progress_poll(&(assay_error){0}); /* the workers meet a cancellation at their own next poll */
+    }
 }
 
 /* Returns how many workers there are, the caller included. With fewer threads the work only takes longer. */
@@ -84,14 +105,18 @@ assay_status pool_run(task_fn run, void *context, size_t tasks, size_t workers, 
               .context = context,
               .tasks = tasks,
               .progress = progress_current(),
-              .failure_lock = PTHREAD_MUTEX_INITIALIZER,
+              .lock = PTHREAD_MUTEX_INITIALIZER,
+              .worker_finished = PTHREAD_COND_INITIALIZER,
               .failed_task = SIZE_MAX,
               .failure = err};
     worker team[POOL_MAX_WORKERS];
     size_t count = start_workers(&p, team, workers);
     work(&(worker){.pool = &p});
+    if (p.progress)
+        watch_workers(&p, count);
     for (size_t i = 1; i < count; i++)
         pthread_join(team[i].thread, NULL);
-    pthread_mutex_destroy(&p.failure_lock);
+    pthread_cond_destroy(&p.worker_finished);
+    pthread_mutex_destroy(&p.lock);
     return p.failed_task == SIZE_MAX ? ASSAY_OK : err->status;
 }

@@ -17,7 +17,7 @@ assay_status request_model(request *q, size_t operand, const model **out, assay_
 
 assay_status request_other_model(request *q, const char *source, const model **out, assay_error *err) {
     source_options options = q->source;
-    options.variant = NULL; /* these two choose among the operand's files */
+    options.variant = options.revision = NULL; /* these choose among the operand's files */
     options.single = false;
     TRY(model_open(q->arena, source, &options, out, err));
     return model_require_readable(q->arena, *out, err);

@@ -11,6 +11,7 @@ static const column tensor_columns[] = {
     COLUMN(listing_row, share, UNIT_PERCENT),
     COLUMN(listing_row, offset, UNIT_NONE),
     COLUMN(listing_row, file, UNIT_NONE),
+    COLUMN(listing_row, alias_of, UNIT_NONE, .heading = "same bytes as"),
 };
 
 static void describe_rows(report *r, const listing *l) {
@@ -28,6 +29,7 @@ static void describe_rows(report *r, const listing *l) {
         {"tensors", joined},
         {"share", joined},
         {"offset", !joined},
+        {"same bytes as", !grouped && l->has_aliases && r->output.syntax != ASSAY_CSV},
         {"file", !joined && (l->model->files.count > 1 || !report_is_text(r))},
     };
     for (size_t i = 0; i < COUNT_OF(optional); i++)

@@ -22,7 +22,7 @@ static const struct {
     SIGNATURE("fmgg", PRE_GGUF("GGMF")),
     SIGNATURE("tjgg", PRE_GGUF("GGJT")),
     SIGNATURE("algg", PRE_GGUF("GGLA adapter")),
-    SIGNATURE("PK\3\4", "a zip archive that assay does not read as a checkpoint"),
+
     SIGNATURE("\x1F\x8B", "compressed with gzip. Unpack it first"),
     SIGNATURE("\x28\xB5\x2F\xFD", "compressed with zstd. Unpack it first"),
     SIGNATURE("\xFD"
@@ -100,6 +100,9 @@ static const char *describe(const defect_log *log, str start) {
                "Fetch it again";
     if (is_text(start))
         return describe_text(log->arena, start);
+    if (str_starts(start, "\x80") && start.data[1] >= 2 && start.data[1] <= 5)
+        return "a plain pickle, which torch.save did not write. assay does not read it, and loading it can "
+               "run code";
     if (is_old_imatrix(start))
         return "an importance matrix in the older .dat form. Convert it with `llama-imatrix --in-file FILE "
                "-o "

@@ -103,7 +103,8 @@ static void read_any_entry(header_reader *r, tensor *t) {
         seen[which]++;
         read_field(r, which, t);
     }
-    if (seen[FIELD_DTYPE] != 1 || seen[FIELD_SHAPE] != 1 || seen[FIELD_OFFSETS] != 1)
+    if ((positional && seen[FIELD_COUNT] > 0) || seen[FIELD_DTYPE] != 1 || seen[FIELD_SHAPE] != 1 ||
+        seen[FIELD_OFFSETS] != 1)
         json_fail(j, "a tensor needs dtype, shape and data_offsets, once each");
 }
 

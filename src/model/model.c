@@ -40,7 +40,7 @@ const file_key *model_file_key(const model *m, const char *name) {
 uint64_t model_tensor_bytes(const model *m) {
     uint64_t bytes = 0;
     for (size_t i = 0; i < m->tensors.count; i++)
-        bytes = count_add(bytes, m->tensors.items[i]->bytes);
+        bytes = count_add(bytes, m->tensors.items[i]->alias_of ? 0 : m->tensors.items[i]->bytes);
     return bytes;
 }
 

@@ -94,7 +94,7 @@ static assay_status fail_as_empty(const model *m, assay_error *err) {
 assay_status model_open_at(arena *a, const char *source, source_place place, const source_options *options,
                            const model **out, assay_error *err) {
     model *m = NEW(a, model);
-    *m = (model){.source = str_copy(a, str_of(source)).data, .store = place.store, .folder = ""};
+    *m = (model){.source = source_shown(a, source), .store = place.store, .folder = ""};
     TRY(model_load(a, m, place.file, options, err));
     if (!m->set && !m->settings_file)
         return fail_as_empty(m, err);

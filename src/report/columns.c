@@ -63,14 +63,12 @@ static void put_count_text(builder *b, uint64_t count, unit u) {
 }
 
 static void put_real_text(builder *b, double real, unit u) {
-    if (!isfinite(real))
-        put_real(b, real);
-    else if (u == UNIT_PERCENT)
+    if (u == UNIT_PERCENT && isfinite(real))
         put_format(b, "%.1f%%", 100 * real);
-    else if (u == UNIT_FIXED)
+    else if (u == UNIT_FIXED && isfinite(real))
         put_format(b, "%.6f", real);
     else
-        put_format(b, "%.4g", real);
+        put_significant(b, real, 4);
 }
 
 void put_cell_text(builder *b, cell_kind kind, unit u, const void *value) {
