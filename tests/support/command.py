@@ -55,3 +55,8 @@ def failure(*args, **options):
 
 def findings(*args, status=(0, 1), **options):
     return result("check", *args, status=status, **options)["findings"]
+
+
+def damage(*args):
+    """What `info` says is wrong, by rule."""
+    return {each["rule"]: each["message"] for each in result("info", *args)["damage"]}
