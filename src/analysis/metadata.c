@@ -2,6 +2,7 @@
 
 #include "base/suggest.h"
 #include "format/gguf.h"
+#include "format/safetensors.h"
 #include "model/templates.h"
 
 /* Each entry repeats the keys above it, so a file of long, deeply nested keys could fill the memory. Past
@@ -59,7 +60,8 @@ static void add_documents(collector *c, const model *m, str prefix) {
 
 static void add_file_keys(collector *c, const model *m, str prefix) {
     bool gguf = model_is_gguf(m);
-    str section = joined(c->arena, prefix, "/", STR("__metadata__"));
+    str section =
+        joined(c->arena, prefix, "/", m->format == &safetensors_format ? STR("__metadata__") : STR("pickle"));
     for (size_t i = 0; i < m->files.count && (i == 0 || !gguf); i++) {
         for (size_t j = 0; j < m->files.items[i]->keys.count; j++) {
             const file_key *key = &m->files.items[i]->keys.items[j];

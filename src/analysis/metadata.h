@@ -14,8 +14,9 @@ typedef struct {
 
 typedef LIST(metadata_entry) metadata_list;
 
-/* A GGUF's keys; or those of config.json bare, those of other documents after their file's stem, and those
- * of a safetensors header after "__metadata__". A pipeline's components follow, after "<component>/". */
+/* A GGUF's keys; or those of config.json bare, those of other documents after their file's stem, those
+ * of a safetensors header after "__metadata__" and of a PyTorch file after "pickle". A pipeline's components
+ * follow, after "<component>/". */
 metadata_list metadata_of(arena *a, const model *m);
 
 /* The entry's value with up to `max_items` of a long array read. */

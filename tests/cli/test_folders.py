@@ -36,7 +36,7 @@ def test_single_reads_one_shard_with_its_config():
 
 @pytest.mark.parametrize(
     "stray",
-    ["consolidated.safetensors", "model.fp16.safetensors", "._model.safetensors", "checkpoint-5/model.safetensors",
+    ["consolidated.safetensors", "model.fp16.safetensors", "._model.safetensors", "step-5/model.safetensors",
      "adapter_model.safetensors", "zzz.safetensors", "optimizer.pt"],
 )  # fmt: skip
 def test_other_weights_beside_the_model_are_not_added_to_it(stray):
