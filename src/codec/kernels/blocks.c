@@ -1,4 +1,215 @@
-#include "codec/kernels.h"
-#include "codec/vector.h"
+/* ggml's types with short blocks, and one scale to a block. */
+#include "codec/kernels/unpack.h"
+#include "codec/minifloat.h"
 
-unpacker_table ISA(block_unpackers) = {0};
+/* value = scale x (nibble - 8) */
+typedef struct {
+    half scale;
+    uint8_t nibbles[16];
+} q4_0_block;
+BLOCK_SIZE(q4_0_block, 18);
+
+INLINE void unpack_scaled_nibbles(code_tile *tile, const q4_0_block *b, size_t blocks, uint8_t bias) {
+    stored_scales scales;
+    start_tile(tile, 32 * blocks, 32, false);
+    for (size_t i = 0; i < blocks; i++, b++) {
+        keep_half(&scales, i, 1, b->scale);
+        unpack_nibbles(tile->codes + 32 * i, b->nibbles, bias);
+    }
+    widen_halves(tile->scales, &scales, blocks);
+}
+
+static void unpack_q4_0(code_tile *tile, const void *stored, size_t blocks) {
+    unpack_scaled_nibbles(tile, stored, blocks, 8);
+}
+
+/* The block of Q4_0, with value = scale x iq4_levels[nibble]. */
+static void unpack_iq4_nl(code_tile *tile, const void *stored, size_t blocks) {
+    unpack_scaled_nibbles(tile, stored, blocks, 0);
+    translate_codes(tile, iq4_levels);
+}
+
+/* value = scale x nibble + offset */
+typedef struct {
+    half scale, offset;
+    uint8_t nibbles[16];
+} q4_1_block;
+BLOCK_SIZE(q4_1_block, 20);
+
+static void unpack_q4_1(code_tile *tile, const void *stored, size_t blocks) {
+    const q4_1_block *b = stored;
+    stored_scales scales, offsets;
+    start_tile(tile, 32 * blocks, 32, true);
+    for (size_t i = 0; i < blocks; i++, b++) {
+        keep_half(&scales, i, 1, b->scale);
+        keep_half(&offsets, i, 1, b->offset);
+        unpack_nibbles(tile->codes + 32 * i, b->nibbles, 0);
+    }
+    widen_halves(tile->scales, &scales, blocks);
+    widen_halves(tile->offsets, &offsets, blocks);
+}
+
+INLINE void add_fifth_bits(code_tile *tile, const tile_bits bits, int8_t bias) {
+    for (size_t i = 0, count = tile->count; i < count; i += VECTOR_BYTES)
+        STORE(vchar, tile->codes + i,
+              LOAD(vchar, tile->codes + i) + ((vload_bits(bits + i / 8) & 16) - bias));
+}
+
+/* value = scale x (nibble + 16 x bit - 16) */
+typedef struct {
+    half scale;
+    uint8_t bits[4], nibbles[16];
+} q5_0_block;
+BLOCK_SIZE(q5_0_block, 22);
+
+static void unpack_q5_0(code_tile *tile, const void *stored, size_t blocks) {
+    const q5_0_block *b = stored;
+    stored_scales scales;
+    tile_bits bits;
+    start_tile(tile, 32 * blocks, 32, false);
+    for (size_t i = 0; i < blocks; i++, b++) {
+        keep_half(&scales, i, 1, b->scale);
+        memcpy(bits + 4 * i, b->bits, 4);
+        unpack_nibbles(tile->codes + 32 * i, b->nibbles, 0);
+    }
+    add_fifth_bits(tile, bits, 16);
+    widen_halves(tile->scales, &scales, blocks);
+}
+
+/* value = scale x (nibble + 16 x bit) + offset */
+typedef struct {
+    half scale, offset;
+    uint8_t bits[4], nibbles[16];
+} q5_1_block;
+BLOCK_SIZE(q5_1_block, 24);
+
+static void unpack_q5_1(code_tile *tile, const void *stored, size_t blocks) {
+    const q5_1_block *b = stored;
+    stored_scales scales, offsets;
+    tile_bits bits;
+    start_tile(tile, 32 * blocks, 32, true);
+    for (size_t i = 0; i < blocks; i++, b++) {
+        keep_half(&scales, i, 1, b->scale);
+        keep_half(&offsets, i, 1, b->offset);
+        memcpy(bits + 4 * i, b->bits, 4);
+        unpack_nibbles(tile->codes + 32 * i, b->nibbles, 0);
+    }
+    add_fifth_bits(tile, bits, 0);
+    widen_halves(tile->scales, &scales, blocks);
+    widen_halves(tile->offsets, &offsets, blocks);
+}
+
+/* value = scale x code. A block is a half, then in Q8_1 another that decoding doesn't need, then 32 codes. */
+INLINE void unpack_scaled_bytes(code_tile *tile, const uint8_t *b, size_t blocks, size_t block_bytes) {
+    stored_scales scales;
+    start_tile(tile, 32 * blocks, 32, false);
+    for (size_t i = 0; i < blocks; i++, b += block_bytes) {
+        keep_half(&scales, i, 1, b);
+        copy_row(tile->codes + 32 * i, b + block_bytes - 32);
+    }
+    widen_halves(tile->scales, &scales, blocks);
+}
+
+static void unpack_q8_0(code_tile *tile, const void *stored, size_t blocks) {
+    unpack_scaled_bytes(tile, stored, blocks, 34);
+}
+
+static void unpack_q8_1(code_tile *tile, const void *stored, size_t blocks) {
+    unpack_scaled_bytes(tile, stored, blocks, 36);
+}
+
+/* 128 values of bit ? scale : -scale */
+typedef struct {
+    half scale;
+    uint8_t bits[16];
+} q1_0_block;
+BLOCK_SIZE(q1_0_block, 18);
+
+static void unpack_q1_0(code_tile *tile, const void *stored, size_t blocks) {
+    const q1_0_block *b = stored;
+    stored_scales scales;
+    start_tile(tile, 128 * blocks, 32, false);
+    for (size_t i = 0; i < blocks; i++, b++) {
+        keep_half(&scales, i, 4, b->scale);
+        for (size_t j = 0; j < 128; j += VECTOR_BYTES)
+            STORE(vchar, tile->codes + 128 * i + j, ~vload_bits(b->bits + j / 8) | 1);
+    }
+    widen_halves(tile->scales, &scales, 4 * blocks);
+}
+
+/* 64 values of scale x (pair - 1). A byte holds four consecutive pairs of bits, the first of them lowest. */
+typedef struct {
+    half scale;
+    uint8_t pairs[16];
+} q2_0_block;
+BLOCK_SIZE(q2_0_block, 18);
+
+static void unpack_q2_0(code_tile *tile, const void *stored, size_t blocks) {
+    const q2_0_block *b = stored;
+    stored_scales scales;
+    start_tile(tile, 64 * blocks, 32, false);
+    for (size_t i = 0; i < blocks; i++, b++) {
+        keep_half(&scales, i, 2, b->scale);
+        for (size_t j = 0; j < 16; j += LANES) {
+            vint pairs = vload_u8(b->pairs + j);
+            pairs |= pairs << 12;
+            STORE(vchar, tile->codes + 64 * i + 4 * j, ((vchar)(pairs | pairs << 6) & 3) - 1);
+        }
+    }
+    widen_halves(tile->scales, &scales, 2 * blocks);
+}
+
+/* value = 2^(exponent - 127) x FP4[nibble]. Unlike E8M0, ggml takes an exponent of 255 for a number. */
+typedef struct {
+    uint8_t exponent, nibbles[16];
+} mxfp4_block;
+BLOCK_SIZE(mxfp4_block, 17);
+
+static void unpack_mxfp4(code_tile *tile, const void *stored, size_t blocks) {
+    const mxfp4_block *b = stored;
+    uint8_t exponents[TILE_GROUPS + TILE_SLACK];
+    start_tile(tile, 32 * blocks, 32, false);
+    for (size_t i = 0; i < blocks; i++, b++) {
+        exponents[i] = b->exponent;
+        unpack_nibbles(tile->codes + 32 * i, b->nibbles, 0);
+    }
+    translate_codes(tile, fp4_doubled);
+    for (size_t i = 0; i < blocks; i += LANES) {
+        vint e = vload_u8(exponents + i);
+        vstore(tile->scales + i, (vfloat)vselect_int(e < 2, (e + 1) << 21, (vint)((vuint)(e - 1) << 23)));
+    }
+}
+
+/* 64 values of scale x FP4[nibble], in groups of 16: the low nibbles of 8 bytes, then their high ones. A
+ * scale is an E4M3 whose sign is ignored, and 0x7F stands for zero. */
+typedef struct {
+    uint8_t scales[4], nibbles[4][8];
+} nvfp4_block;
+BLOCK_SIZE(nvfp4_block, 36);
+
+static void unpack_nvfp4(code_tile *tile, const void *stored, size_t blocks) {
+    typedef uint64_t longs2 __attribute__((vector_size(16)));
+    const nvfp4_block *b = stored;
+    uint8_t scales[TILE_GROUPS + TILE_SLACK];
+    start_tile(tile, 64 * blocks, 16, false);
+    for (size_t i = 0; i < blocks; i++, b++) {
+        memcpy(scales + 4 * i, b->scales, 4);
+        for (size_t j = 0; j < 4; j += 2) {
+            longs2 low = LOAD(longs2, b->nibbles + j), high = low >> 4;
+            STORE(bytes16, tile->codes + 64 * i + 16 * j, ((bytes16)(longs2){low[0], high[0]} & 15));
+            STORE(bytes16, tile->codes + 64 * i + 16 * j + 16, ((bytes16)(longs2){low[1], high[1]} & 15));
+        }
+    }
+    translate_codes(tile, fp4_doubled);
+    for (size_t i = 0; i < 4 * blocks; i += LANES) {
+        vint bytes = vload_u8(scales + i);
+        vstore(tile->scales + i, e4m3_as_half(bytes & 0x7F & (bytes != 0x7F)) * 0x1p7f);
+    }
+}
+
+unpacker_table ISA(block_unpackers) = {
+    [TYPE_Q4_0] = unpack_q4_0,   [TYPE_Q4_1] = unpack_q4_1,   [TYPE_Q5_0] = unpack_q5_0,
+    [TYPE_Q5_1] = unpack_q5_1,   [TYPE_Q8_0] = unpack_q8_0,   [TYPE_Q8_1] = unpack_q8_1,
+    [TYPE_Q1_0] = unpack_q1_0,   [TYPE_Q2_0] = unpack_q2_0,   [TYPE_IQ4_NL] = unpack_iq4_nl,
+    [TYPE_MXFP4] = unpack_mxfp4, [TYPE_NVFP4] = unpack_nvfp4,
+};

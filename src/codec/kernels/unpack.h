@@ -1,0 +1,88 @@
+/* What the unpackers of ggml's types share. Each walks its blocks once, moving bits to where they belong, and
+ * leaves what is the same for every code or scale to passes over the whole tile, at the full vector width. */
+#ifndef ASSAY_CODEC_KERNELS_UNPACK_H
+#define ASSAY_CODEC_KERNELS_UNPACK_H
+
+#include "codec/kernels.h"
+#include "codec/vector.h"
+
+/* Blocks are made of bytes, so that any address will do. */
+typedef uint8_t half[2];
+
+#define BLOCK_SIZE(type, bytes) _Static_assert(sizeof(type) == (bytes), #type " is " #bytes " bytes")
+
+INLINE void start_tile(code_tile *tile, size_t count, size_t group, bool has_offsets) {
+    tile->count = count;
+    tile->group = group;
+    tile->has_offsets = has_offsets;
+}
+
+/* ---- Codes ---- */
+
+typedef uint8_t bytes16 __attribute__((vector_size(16)));
+typedef uint32_t words4 __attribute__((vector_size(16)));
+
+/* Codes come in rows of 32, so this is the widest vector that stays within one. */
+enum { ROW_BYTES = MIN_OF(VECTOR_BYTES, 32) };
+typedef uint8_t vrow __attribute__((vector_size(ROW_BYTES)));
+
+INLINE void copy_row(int8_t *out, const uint8_t *codes) {
+    for (size_t i = 0; i < 32; i += ROW_BYTES)
+        STORE(vrow, out + i, LOAD(vrow, codes + i));
+}
+
+/* 32 codes, less `bias`, from 16 bytes: all the low nibbles, then all the high ones. */
+INLINE void unpack_nibbles(int8_t *out, const uint8_t nibbles[16], uint8_t bias) {
+    bytes16 both = LOAD(bytes16, nibbles);
+    STORE(bytes16, out, (both & 15) - bias);
+    STORE(bytes16, out + 16, (both >> 4) - bias);
+}
+
+/* Up to 8 fields of `width` bits, the first of them lowest, as one byte each. */
+INLINE uint64_t spread_fields(uint64_t x, unsigned width) {
+    uint64_t one = (1u << width) - 1, two = one | one << width, four = two | two << 2 * width;
+    uint64_t in_halves = 0x0000000100000001, in_quarters = 0x0001000100010001;
+    x = (x & four) | (x >> 4 * width) << 32;
+    x = (x & two * in_halves) | (x >> 2 * width & two * in_halves) << 16;
+    return (x & one * in_quarters) | (x >> width & one * in_quarters) << 8;
+}
+
+static const int8_t iq4_levels[16] = {-127, -104, -83, -65, -49, -35, -22, -10,
+                                      1,    13,   25,  38,  53,  69,  89,  113};
+
+/* Replaces each code by its entry in `table`. */
+INLINE void translate_codes(code_tile *tile, const int8_t table[16]) {
+    for (size_t i = 0, count = tile->count; i < count; i += VECTOR_BYTES)
+        STORE(vchar, tile->codes + i, vlookup(table, LOAD(vbyte, tile->codes + i)));
+}
+
+/* A bit for each code of a tile. */
+typedef uint8_t tile_bits[TILE_VALUES / 8 + TILE_SLACK];
+
+/* ---- Scales ---- */
+
+/* For each group of a tile, the half that its block has, and a small factor of its own. */
+typedef struct {
+    _Alignas(64) uint16_t halves[TILE_GROUPS + TILE_SLACK];
+    int8_t factors[TILE_GROUPS + TILE_SLACK];
+} stored_scales;
+
+INLINE void keep_half(stored_scales *s, size_t block, size_t groups_in_block, const half scale) {
+    uint16_t bits = LOAD(uint16_t, scale);
+    for (size_t i = 0; i < groups_in_block; i++)
+        s->halves[block * groups_in_block + i] = bits;
+}
+
+/* out = half */
+INLINE void widen_halves(float *out, const stored_scales *s, size_t groups) {
+    for (size_t i = 0; i < groups; i += LANES)
+        vstore(out + i, vload_f16(s->halves + i));
+}
+
+/* out = half x (factor + bias) x unit, which a float holds exactly. */
+INLINE void widen_products(float *out, const stored_scales *s, size_t groups, float bias, float unit) {
+    for (size_t i = 0; i < groups; i += LANES)
+        vstore(out + i, vload_f16(s->halves + i) * (to_float(vload_i8(s->factors + i)) + bias) * unit);
+}
+
+#endif
