@@ -10,17 +10,22 @@ typedef struct packed packed;
 
 typedef struct {
     str name;             /* a packed one is called what it would be unpacked: MODULE.weight */
-    shape shape;          /* logical, and laid out as the unpacked tensor would be */
+    shape shape;          /* logical, and laid out as the unpacked tensor would be; see weight_shape_fits */
     const tensor *data;   /* the values, or the codes of a packed weight */
     const packed *packed; /* NULL for a plain one */
 } weight;
 
+typedef LIST(const tensor *) tensor_refs;
+
+/* Each tensor is part of one weight, or a companion, or a stray. */
 typedef struct {
     const weight *items; /* in the on-disk order of their `data` */
     size_t count;
     name_map names; /* numbered as `items` */
     size_t packed_count;
-    uint64_t parameters;       /* UNKNOWN_COUNT if any weight's are */
+    tensor_refs companions;    /* scales of activations or of the cache, beside no packed weight */
+    tensor_refs strays;        /* a weight's scales or zeros, with no codes for them */
+    uint64_t parameters;       /* UNKNOWN_COUNT if any weight's are, or the quantization method is unknown */
     const char *why_uncounted; /* in that case */
     defect_list defects;       /* faults in how weights are packed */
 } weight_table;
@@ -40,5 +45,11 @@ const tensor *weight_part(const weight *w, size_t index);
 uint64_t weight_parameters(const weight *w);   /* UNKNOWN_COUNT if the packing hides them */
 uint64_t weight_bytes(const weight *w);        /* of all its parts */
 const char *weight_type_name(const weight *w); /* "BF16", "Q4_K", "GPTQ 4-bit" */
+
+/* A few packings pad the shape, and some hide it: `shape` is then the padded one, or that of the codes. */
+bool weight_shape_is_exact(const weight *w);
+
+/* Whether the unpacked tensor may have this shape. A hidden shape fits any. */
+bool weight_shape_fits(const weight *w, shape expected);
 
 #endif
