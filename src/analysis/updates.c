@@ -1,0 +1,102 @@
+#include "analysis/updates.h"
+
+#include <math.h>
+
+#include "analysis/measure.h"
+#include "analysis/update_norm.h"
+#include "base/checked.h"
+#include "base/pool.h"
+#include "base/progress.h"
+#include "codec/isa.h"
+
+typedef struct {
+    update *updates;
+    norm_worker **workers;
+} job;
+
+static uint64_t pair_bytes(const lora_pair *pair) {
+    return count_add(weight_bytes(pair->a.weight), weight_bytes(pair->b.weight));
+}
+
+static assay_status measure_one(void *context, size_t task, size_t worker, assay_error *err) {
+    const job *j = context;
+    update *u = &j->updates[task];
+    if (u->unmeasured)
+        return ASSAY_OK;
+    double norm;
+    TRY(pair_measure(j->workers[worker], u->pair, &u->scale, &norm, err));
+    double entries = (double)u->experts * (double)u->pair->a.length * (double)u->pair->b.length;
+    u->l2 = (maybe_real){u->scale.known ? fabs(u->scale.value) * norm : norm, true};
+    u->rms = (maybe_real){u->l2.value / sqrt(entries), true};
+    progress_add(pair_bytes(u->pair));
+    return ASSAY_OK;
+}
+
+static assay_status measure_all(arena *a, update_list *updates, uint64_t threads, assay_error *err) {
+    store *s = NULL;
+    uint64_t bytes = 0;
+    for (size_t i = 0; i < updates->count; i++) {
+        if (updates->items[i].unmeasured)
+            continue;
+        s = updates->items[i].pair->a.weight->data->container->file->store;
+        bytes = count_add(bytes, pair_bytes(updates->items[i].pair));
+    }
+    if (!s)
+        return ASSAY_OK;
+    TRY(isa_check_environment(err));
+    TRY(store_admit(s, bytes, err));
+    progress_begin("measuring updates", bytes);
+    arena *scratch = arena_child(a);
+    size_t workers = store_workers(s, threads, updates->count);
+    job j = {updates->items, NEW_ARRAY(scratch, norm_worker *, workers)};
+    for (size_t i = 0; i < workers; i++)
+        j.workers[i] = norm_worker_make(arena_child(scratch));
+    assay_status status = pool_run(measure_one, &j, updates->count, workers, err);
+    arena_free(scratch);
+    return status;
+}
+
+/* Only the weights that are adapted are read. */
+static assay_status relate_to_base(arena *a, const adapter *lora, const model *base, update_list *updates,
+                                   uint64_t threads, assay_error *err) {
+    const base_match *matches = adapter_match(a, lora, base);
+    LIST(measured) weights = {0};
+    LIST(update *) owners = {0};
+    for (update *u = updates->items; u < updates->items + updates->count; u++) {
+        const weight *w = matches[u->pair - lora->pairs.items].weight;
+        if (w && !u->unmeasured && pair_fits(u->pair, w->shape)) {
+            PUSH(a, weights, (measured){w});
+            PUSH(a, owners, u);
+        }
+    }
+    TRY(measure_weights(a, weights.items, weights.count, &(measure_options){threads}, err));
+    for (size_t i = 0; i < owners.count; i++) {
+        update *u = owners.items[i];
+        u->base_l2 = (maybe_real){moments_l2(&weights.items[i].moments), !weights.items[i].undecodable};
+        if (u->base_l2.known && u->base_l2.value > 0)
+            u->relative = (maybe_real){u->l2.value / u->base_l2.value, true};
+    }
+    return ASSAY_OK;
+}
+
+/* A pattern may be meant for the module or for the tensors that `stats` lists beside it. */
+static bool is_wanted(const char *match, const lora_pair *pair) {
+    return !match || glob_matches(match, pair->module) ||
+           (pair->a.weight && glob_matches(match, pair->a.weight->name)) ||
+           (pair->b.weight && glob_matches(match, pair->b.weight->name));
+}
+
+assay_status updates_measure(arena *a, const adapter *lora, const model *base, const char *match,
+                             uint64_t threads, update_list *out, assay_error *err) {
+    *out = (update_list){0};
+    for (size_t i = 0; i < lora->pairs.count; i++) {
+        const lora_pair *pair = &lora->pairs.items[i];
+        bool whole = pair->state == PAIR_WHOLE;
+        if (is_wanted(match, pair))
+            PUSH(a, *out,
+                 (update){pair, pair->module, whole ? pair->rank : UNKNOWN_COUNT,
+                          whole ? pair->experts : UNKNOWN_COUNT, .unmeasured = pair_unmeasurable(pair)});
+    }
+    TRY(measure_all(a, out, threads, err));
+    return base && out->count > 0 ? relate_to_base(a, lora, base, out, threads, err) : ASSAY_OK;
+}

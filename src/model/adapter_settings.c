@@ -1,0 +1,157 @@
+/* The rank and scale that each form's settings give to a pair. */
+#include <math.h>
+
+#include "base/pattern.h"
+#include "base/sort.h"
+#include "model/adapter.h"
+
+#define PEFT_DEFAULT 8 /* of both r and lora_alpha */
+#define MAX_PARAMETER_TARGETS 16
+
+/* rank_pattern or alpha_pattern. Each key is a regular expression for the end of a module's name. Tools that
+ * extract or convert a LoRA write a key for every module, so plain names are looked up, not matched. */
+typedef struct {
+    const datum *table;
+    name_map keys;          /* numbered as the table's members */
+    LIST(size_t) irregular; /* the keys that are more than a name */
+    pattern **patterns;     /* for those */
+} pattern_table;
+
+typedef struct {
+    const datum *config;
+    pattern_table ranks, alphas;
+} peft_settings;
+
+static pattern_table pattern_table_make(arena *a, const datum *table) {
+    pattern_table t = {table, .patterns = NEW_ARRAY(a, pattern *, datum_member_count(table))};
+    for (size_t i = 0; i < datum_member_count(table); i++) {
+        str key = table->members[i].key;
+        map_add(a, &t.keys, key);
+        if (strpbrk(key.data, "^$*+?()[]{}|\\")) {
+            t.patterns[i] = pattern_compile(a, str_format(a, "(.*\\.)?(%s)$", key.data), PATTERN_START);
+            PUSH(a, t.irregular, i);
+        }
+    }
+    return t;
+}
+
+/* The first key in the file that matches; NULL if none does. */
+static const member *pattern_table_find(const pattern_table *t, str module) {
+    size_t first = NOT_FOUND;
+    for (str rest = module, field; rest.data; str_split(&rest, '.', &field))
+        first = MIN_OF(first, map_find(&t->keys, rest));
+    for (size_t i = 0; i < t->irregular.count && t->irregular.items[i] < first; i++) {
+        pattern *p = t->patterns[t->irregular.items[i]];
+        if (p && pattern_matches(p, module))
+            first = t->irregular.items[i];
+    }
+    return first == NOT_FOUND ? NULL : &t->table->members[first];
+}
+
+static peft_settings peft_settings_make(arena *a, const datum *config) {
+    return (peft_settings){config, pattern_table_make(a, datum_get(config, "rank_pattern")),
+                           pattern_table_make(a, datum_get(config, "alpha_pattern"))};
+}
+
+static int down_last(const void *a, const void *b, const void *unused) {
+    int order = (int)str_contains(*(const str *)a, "down") - (int)str_contains(*(const str *)b, "down");
+    return order != 0 ? order : compare_str_natural(a, b, unused);
+}
+
+/* PEFT wraps a module once for each of its target_parameters, in the order in which the module declares them,
+ * and the names tell only how deep a wrapper is. Experts declare their down projection last. */
+static void name_parameter(arena *a, const datum *targets, lora_pair *pair) {
+    str holder = pair->module, names[MAX_PARAMETER_TARGETS];
+    size_t depth = 0, count = 0;
+    while (str_cut_suffix(&holder, ".base_layer"))
+        depth++;
+    for (size_t i = 0; i < datum_item_count(targets) && count < COUNT_OF(names); i++) {
+        str target = datum_string(&targets->items[i]), leaf = str_after_last(target, '.');
+        str owner = str_take(target, target.size - leaf.size);
+        bool is_owner =
+            str_cut_suffix(&owner, ".")
+                ? str_equal(str_drop(holder, holder.size - MIN_OF(owner.size, holder.size)), owner)
+                : str_ends(holder, "experts");
+        if (is_owner)
+            names[count++] = leaf;
+    }
+    if (depth >= count)
+        return;
+    sort_stable(a, names, count, sizeof *names, down_last, NULL);
+    pair->module = str_format(a, "%.*s.%.*s", STR_ARG(holder), STR_ARG(names[count - 1 - depth]));
+    pair->is_parameter = true;
+}
+
+/* `module` is the pair's name within the model that the config is for. */
+static void apply_peft(arena *a, const peft_settings *s, str module, lora_pair *pair) {
+    const member *own_rank = pattern_table_find(&s->ranks, module);
+    const member *own_alpha = pattern_table_find(&s->alphas, module);
+    uint64_t rank = datum_count_or(own_rank ? &own_rank->value : datum_get(s->config, "r"), PEFT_DEFAULT);
+    double alpha = PEFT_DEFAULT;
+    datum_to_real(own_alpha ? &own_alpha->value : datum_get(s->config, "lora_alpha"), &alpha);
+    pair->stated_rank = rank;
+    pair->rank_key = own_rank ? str_format(a, "rank_pattern.%s", own_rank->key.data) : STR("r");
+    if (datum_bool_or(datum_get(s->config, "use_qalora"), false) ||
+        datum_is_set(datum_get(s->config, "use_bdlora")))
+        pair->state = pair->state == PAIR_HALF ? PAIR_HALF : PAIR_UNUSUAL;
+    if (pair->state != PAIR_WHOLE)
+        return;
+    if (pair->is_parameter && rank > 0 && pair->rank % rank == 0) {
+        pair->experts = pair->rank / rank;
+        pair->rank = rank;
+        pair->b.layout = FACTOR_EXPERTS_LAST;
+    }
+    bool stabilized = datum_bool_or(datum_get(s->config, "use_rslora"), false);
+    pair->scale = (maybe_real){alpha / (stabilized ? sqrt((double)pair->rank) : (double)pair->rank), true};
+}
+
+static void apply_peft_config(arena *a, const datum *config, adapter *lora) {
+    peft_settings s = peft_settings_make(a, config);
+    for (size_t i = 0; i < lora->pairs.count; i++) {
+        lora_pair *pair = &lora->pairs.items[i];
+        name_parameter(a, datum_get(config, "target_parameters"), pair);
+        apply_peft(a, &s, pair->module, pair);
+    }
+}
+
+/* diffusers keeps each component's PEFT config in one metadata value, with keys such as "transformer.r". */
+static void apply_diffusers_metadata(arena *a, const datum *all, adapter *lora) {
+    static const char *const components[] = {"transformer.", "unet.", "text_encoder.", "text_encoder_2."};
+    for (size_t c = 0; c < COUNT_OF(components); c++) {
+        member_list own = {0};
+        for (size_t i = 0; i < datum_member_count(all); i++) {
+            member entry = all->members[i];
+            if (str_cut_prefix(&entry.key, components[c]))
+                PUSH(a, own, entry);
+        }
+        peft_settings s = peft_settings_make(a, datum_keep(a, datum_of_object(a, own.items, own.count)));
+        for (size_t i = 0; own.count > 0 && i < lora->pairs.count; i++) {
+            str module = lora->pairs.items[i].module;
+            if (str_cut_prefix(&module, components[c]))
+                apply_peft(a, &s, module, &lora->pairs.items[i]);
+        }
+    }
+}
+
+static void apply_simple_settings(const model *m, adapter_form form, lora_pair *pair) {
+    const datum *mlx = datum_get(m->settings, "lora_parameters");
+    double alpha = 0;
+    if (form == ADAPTER_MLX) {
+        pair->scale.known = datum_to_real(datum_get(mlx, "scale"), &pair->scale.value);
+        pair->stated_rank = datum_count_or(datum_get(mlx, "rank"), UNKNOWN_COUNT);
+        pair->rank_key = STR("lora_parameters.rank");
+    } else if (form != ADAPTER_PEFT) {
+        datum_to_real(datum_get(m->settings, "adapter.lora.alpha"), &alpha);
+        pair->scale = (maybe_real){alpha != 0 && pair->rank > 0 ? alpha / (double)pair->rank : 1, true};
+    }
+}
+
+void adapter_apply_settings(arena *a, const model *m, adapter *lora) {
+    for (size_t i = 0; i < lora->pairs.count; i++)
+        apply_simple_settings(m, lora->form, &lora->pairs.items[i]);
+    const file_key *metadata = model_file_key(m, "lora_adapter_metadata");
+    if (lora->form == ADAPTER_PEFT && m->settings)
+        apply_peft_config(a, m->settings, lora);
+    else if (lora->form == ADAPTER_DIFFUSERS && metadata)
+        apply_diffusers_metadata(a, json_parse(a, datum_string(&metadata->value)), lora);
+}
