@@ -84,7 +84,41 @@ ASSAY_API size_t assay_model_tensor_count(const assay_model *handle);
 
 /* Tensors are numbered in on-disk order. False if `index` is past the last. */
 ASSAY_API bool assay_model_tensor(const assay_model *handle, size_t index, assay_tensor *out);
+
+/* What is wrong with the files, a line for each cause; "check" says more. NULL past the last. */
+ASSAY_API const char *assay_model_damage(const assay_model *handle, size_t index);
 ASSAY_API void assay_model_free(assay_model *handle);
+
+/* ---- Weights ----------------------------------------------------------------------------------------- */
+
+/* What the stored tensors stand for. A packed weight (GPTQ, AWQ, NVFP4, ...) joins its codes, scales and
+ * zeros under the name and shape that it would have unpacked. Any other weight is one tensor. */
+typedef struct {
+    const char *name;
+    const char *type; /* "BF16", "Q4_K", "GPTQ 4-bit" */
+    const uint64_t *shape;
+    size_t rank;
+    uint64_t count; /* of values */
+    size_t index;
+} assay_weight;
+
+/* Weights are numbered in on-disk order. False if `index` is past the last. */
+ASSAY_API bool assay_model_weight(const assay_model *handle, size_t index, assay_weight *out);
+
+/* ASSAY_NOT_FOUND, with the nearest name, if there is none; ASSAY_DAMAGED if its values can't be decoded. */
+ASSAY_API assay_status assay_model_find(const assay_model *handle, const char *name, assay_weight *out,
+                                        assay_error *err);
+
+typedef enum {
+    ASSAY_FLOATS, /* any weight, decoded to `float` */
+    ASSAY_STORED  /* a weight of a plain type as it is, such as I64 as `int64_t`, in this machine's byte order
+                   */
+} assay_elements;
+
+/* Fills `out` with `count` values from position `first` on, in row-major order. `options` may be NULL. */
+ASSAY_API assay_status assay_model_read(const assay_model *handle, const assay_weight *which, uint64_t first,
+                                        size_t count, assay_elements as, void *out,
+                                        const assay_options *options, assay_error *err);
 
 /* ---- Commands ---------------------------------------------------------------------------------------- */
 
@@ -111,6 +145,9 @@ ASSAY_API const assay_option_info *assay_command_option_at(const assay_command_i
 
 /* A paragraph of help on what a source may be. */
 ASSAY_API const char *assay_source_help(void);
+
+/* For "did you mean": the one of `words`, which end with NULL, that is nearest. NULL if none is close. */
+ASSAY_API const char *assay_nearest_word(const char *typed, const char *const *words);
 
 /* What a command works on: a source or other word, or a model that is already open. */
 typedef struct {
@@ -156,6 +193,33 @@ ASSAY_API void assay_result_free(assay_result *result);
 /* Writes a failure in the place of a result: in JSON, an object with `error`. `source` may be NULL. */
 ASSAY_API assay_status assay_error_write(const assay_error *failure, const char *source,
                                          const assay_output *output);
+
+/* ---- Fields ------------------------------------------------------------------------------------------ */
+
+/* A result's fields, as its JSON has them. Every function takes NULL for "absent", so that lookups chain:
+ *
+ *     assay_value_string(assay_value_get(fields, "findings.0.message")) */
+typedef struct assay_value assay_value;
+
+typedef enum { ASSAY_NULL, ASSAY_BOOL, ASSAY_NUMBER, ASSAY_STRING, ASSAY_ARRAY, ASSAY_OBJECT } assay_kind;
+
+/* The fields may outlive the result. Free them by this root, not by a value within it. */
+ASSAY_API assay_status assay_result_fields(assay_value **out, const assay_result *result, assay_error *err);
+ASSAY_API void assay_value_free(assay_value *root);
+
+ASSAY_API assay_kind assay_value_kind(const assay_value *value);
+ASSAY_API const assay_value *assay_value_get(const assay_value *value, const char *dotted_path);
+
+/* The items of an array, or the members of an object with their keys. NULL past the last. */
+ASSAY_API size_t assay_value_count(const assay_value *value);
+ASSAY_API const assay_value *assay_value_at(const assay_value *value, size_t index);
+ASSAY_API const char *assay_value_key(const assay_value *value, size_t index);
+
+/* For a value of another kind these give NULL, false, NaN and `fallback`. */
+ASSAY_API const char *assay_value_string(const assay_value *value);
+ASSAY_API bool assay_value_bool(const assay_value *value);
+ASSAY_API double assay_value_real(const assay_value *value); /* also for "Infinity" and "-Infinity" */
+ASSAY_API int64_t assay_value_integer(const assay_value *value, int64_t fallback);
 
 #ifdef __cplusplus
 }

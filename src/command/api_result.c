@@ -40,6 +40,7 @@ static assay_status run_command(void *context, assay_error *err) {
     assay_result *result = NEW(a, assay_result);
     request *q = &result->request;
     q->arena = a;
+    q->source = DEFAULT_SOURCE_OPTIONS;
     TRY(command_find(a, run->command_name, &result->command, err));
 
     const command *c = result->command;
@@ -118,7 +119,7 @@ static assay_status write_report(void *context, assay_error *err) {
     writing *w = context;
     report r;
     w->arena = arena_create();
-    report_begin(&r, w->arena, w->output, w->source);
+    report_begin(&r, w->arena, w->output, w->source ? source_shown(w->arena, w->source) : NULL);
     w->result ? describe_result(&r, w->result) : describe_failure(&r, w->failure);
     return report_end(&r, err);
 }

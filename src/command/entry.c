@@ -1,5 +1,6 @@
 #include "command/entry.h"
 
+#include "base/suggest.h"
 #include "command/options.h"
 
 assay_status enter_library(guarded_fn work, void *context, const assay_options *options, assay_error *err) {
@@ -17,4 +18,11 @@ assay_status enter_library(guarded_fn work, void *context, const assay_options *
 
 const char *assay_version(void) {
     return ASSAY_VERSION;
+}
+
+const char *assay_nearest_word(const char *typed, const char *const *words) {
+    suggester nearest = {.typed = str_of(typed)};
+    for (; *words; words++)
+        suggest_consider(&nearest, str_of(*words));
+    return nearest.best.data;
 }
