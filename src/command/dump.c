@@ -1,10 +1,231 @@
-#include "command/command.h"
+#include <math.h>
 
-static assay_status run(request *q, const void *options, const void **answer, assay_error *err) {
-    (void)q, (void)options, (void)answer;
-    return FAIL(err, ASSAY_USAGE, "dump is not built yet");
+#include "analysis/pooling.h"
+#include "base/bytes.h"
+#include "base/json_write.h"
+#include "base/suggest.h"
+#include "command/command.h"
+#include "command/dump_npy.h"
+
+#define FLOAT_DIGITS 9 /* enough to tell any two floats apart */
+#define CELL_WIDTH 15  /* on a terminal */
+#define CORNER_SIDE 6
+#define SCREENFUL 1000 /* values */
+
+typedef struct {
+    const char *slice, *output, *pool;
+} dump_options;
+
+/* Values are read while they are described, so that a tensor of any size streams through. */
+typedef struct {
+    dump_options asked;
+    slice slice;
+    pooled pooled;
+} dump_answer;
+
+/* ---- Running ---- */
+
+/* A weight by its name, or else one stored tensor of a packed weight. */
+static assay_status find_weight(arena *a, const model *m, str name, const weight **out, assay_error *err) {
+    *out = weight_find(&m->weights, name);
+    const tensor *part = tensor_find(&m->tensors, name);
+    if (!*out && part)
+        *out = arena_copy(a, &(weight){.name = part->name, .shape = part->shape, .data = part}, 1,
+                          sizeof(weight));
+    if (*out)
+        return ASSAY_OK;
+    suggester s = {.typed = name};
+    for (size_t i = 0; i < m->weights.count; i++)
+        suggest_consider(&s, m->weights.items[i].name);
+    return FAIL(err, ASSAY_NOT_FOUND, "%s has no tensor %s%s", m->source, name.data,
+                s.best.data ? suggestion(a, &s, "") : ". `assay tensors` lists them");
 }
 
-const command dump_command = {.info = {"dump", "SRC", "not built yet", "", 1, 1, true},
-                              .options = (const option[]){END_OF_OPTIONS},
-                              .run = run};
+static bool writes_a_file(const dump_options *asked) {
+    return asked->output && strcmp(asked->output, "-") != 0;
+}
+
+static assay_status run(request *q, const void *options, const void **answer, assay_error *err) {
+    const dump_options *asked = options;
+    dump_answer *d = NEW(q->arena, dump_answer);
+    const model *m;
+    const weight *w;
+    *answer = d;
+    d->asked = *asked;
+    if (asked->pool && asked->output)
+        return FAIL(err, ASSAY_USAGE, "--pool prints a summary and --output saves the values: choose one");
+    TRY(request_model(q, 0, &m, err));
+    TRY(find_weight(q->arena, m, str_of(q->operands[1].text), &w, err));
+    const char *obstacle =
+        keeps_its_type(w) && !asked->pool ? tensor_unreadable(w->data) : weight_undecodable(w);
+    if (obstacle)
+        return FAIL(err, ASSAY_DAMAGED, "%s: %s is not decoded: %s", m->source, w->name.data, obstacle);
+
+    TRY(slice_parse(q->arena, w, asked->slice, &d->slice, err));
+    TRY(slice_admit(&d->slice, err));
+    if (asked->pool)
+        return pool_slice(q->arena, &d->slice, asked->pool, &d->pooled, err);
+    return writes_a_file(asked) ? save_npy(q->arena, &d->slice, asked->output, err) : ASSAY_OK;
+}
+
+/* ---- Printing: in text and CSV a line for each row, and in JSON one flat list ---- */
+
+typedef struct {
+    report *report;
+    const type_info *type;
+    uint64_t columns, matrix, printed; /* values in a row, in a matrix, and so far */
+} printer;
+
+static void put_float(builder *b, float value, bool json) {
+    if (json && (!isfinite(value) || value == 0))
+        put_json_real(b, value);
+    else
+        put_significant(b, value, FLOAT_DIGITS);
+}
+
+static void put_complex(builder *b, const char *bytes, bool json) {
+    float imaginary = float_from_bits(load_le32(bytes + sizeof(float)));
+    put_c(b, json ? "[" : "");
+    put_float(b, float_from_bits(load_le32(bytes)), json);
+    put_c(b, json ? "," : signbit(imaginary) && !isnan(imaginary) ? "" : "+");
+    put_float(b, imaginary, json);
+    put_c(b, json ? "]" : "j");
+}
+
+static void put_element(builder *b, const type_info *type, const char *bytes, bool json) {
+    uint64_t bits = 0;
+    memcpy(&bits, bytes, type->block_bytes);
+    switch (type->id) {
+    case TYPE_F32: put_float(b, float_from_bits((uint32_t)bits), json); break;
+    case TYPE_F64: (json ? put_json_real : put_real)(b, double_from_bits(bits)); break;
+    case TYPE_C64: put_complex(b, bytes, json); break;
+    case TYPE_BOOL: put_count(b, bits != 0); break;
+    case TYPE_I8: put_integer(b, (int8_t)bits); break;
+    case TYPE_I16: put_integer(b, (int16_t)bits); break;
+    case TYPE_I32: put_integer(b, (int32_t)bits); break;
+    case TYPE_I64: put_integer(b, (int64_t)bits); break;
+    default: put_count(b, bits);
+    }
+}
+
+static void print_value(printer *p, const char *bytes) {
+    report *r = p->report;
+    bool json = report_is_json(r), text = report_is_text(r);
+    if (json ? p->printed > 0 : p->printed % p->columns > 0)
+        put_char(&r->pending, text ? ' ' : ',');
+    if (p->printed > 0 && p->printed % p->matrix == 0)
+        report_newline(r);
+
+    r->cell.size = 0;
+    put_element(&r->cell, p->type, bytes, json);
+    if (text && r->output.terminal && r->cell.size < CELL_WIDTH)
+        put_repeated(&r->pending, ' ', CELL_WIDTH - r->cell.size);
+    put(&r->pending, builder_str(&r->cell));
+    if (++p->printed % p->columns == 0 && !json)
+        put_char(&r->pending, '\n');
+    report_drain(r);
+}
+
+static assay_status print_values(void *context, const void *values, size_t count, assay_error *err) {
+    printer *p = context;
+    for (size_t i = 0; i < count; i++)
+        print_value(p, (const char *)values + i * p->type->block_bytes);
+    return report_status(p->report, err);
+}
+
+static assay_status print_slice(report *r, const slice *s, assay_error *err) {
+    const uint64_t *end = s->shape.dims + s->shape.rank;
+    bool stored = keeps_its_type(s->weight);
+    printer p = {r, stored ? s->weight->data->type : &type_table[TYPE_F32], s->shape.rank > 0 ? end[-1] : 1};
+    p.matrix = s->shape.rank > 1 ? p.columns * end[-2] : p.columns;
+    report_open(r, "values", '[');
+    TRY(slice_read(r->arena, s, stored ? VALUES_STORED : VALUES_FLOAT, print_values, &p, err));
+    report_close(r, ']');
+    return ASSAY_OK;
+}
+
+/* Millions of numbers would only scroll past. */
+static assay_status print_corner(report *r, const slice *whole, assay_error *err) {
+    builder text = {.arena = r->arena};
+    for (size_t axes_left = whole->shape.rank; axes_left > 0; axes_left--) {
+        put_separator(&text, ",");
+        put_format(&text, ":%d", axes_left > 2 ? 1 : CORNER_SIDE);
+    }
+    slice corner;
+    TRY(slice_parse(r->arena, whole->weight, builder_str(&text).data, &corner, err));
+    TRY(print_slice(r, &corner, err));
+    report_line(r, STYLE_DIM, "This is --slice %s of %s %s. A pipe or --output FILE.npy gets it all.",
+                text.data, weight_type_name(whole->weight), shape_text(r->arena, whole->shape));
+    return ASSAY_OK;
+}
+
+static void describe_pooled(report *r, const pooled *grid) {
+    static const column measures[] = {
+        COLUMN(pooled_cell, mean, UNIT_NONE),
+        COLUMN(pooled_cell, rms, UNIT_NONE),
+        COLUMN(pooled_cell, max_abs, UNIT_NONE),
+        COLUMN(pooled_cell, non_finite, UNIT_NONE),
+    };
+    size_t count = grid->rows * grid->columns;
+    printer p = {r, &type_table[TYPE_F32], grid->columns, count};
+    for (size_t i = 0; i < count && !report_is_json(r); i++)
+        print_value(&p, (const char *)&(float){(float)grid->cells[i].rms});
+
+    report_open(r, "pool", '{');
+    REPORT(r, "rows", grid->rows);
+    REPORT(r, "columns", grid->columns);
+    for (const column *c = measures; c < measures + COUNT_OF(measures); c++) {
+        report_open(r, c->name, '[');
+        for (size_t i = 0; i < count; i++)
+            report_cell(r, NULL, c->kind, (const char *)&grid->cells[i] + c->offset);
+        report_close(r, ']');
+    }
+    report_close(r, '}');
+}
+
+static assay_status describe_values(report *r, const dump_answer *d, assay_error *err) {
+    const slice *s = &d->slice;
+    if (d->asked.output)
+        return report_npy(r, s, err);
+    bool overflows = report_is_text(r) && r->output.terminal && shape_elements(s->shape) > SCREENFUL;
+    return overflows && !d->asked.slice ? print_corner(r, s, err) : print_slice(r, s, err);
+}
+
+static void describe(report *r, const void *answer) {
+    const dump_answer *d = answer;
+    const char *type = weight_type_name(d->slice.weight);
+    assay_error err;
+    REPORT(r, "name", d->slice.weight->name);
+    REPORT(r, "type", type);
+    REPORT(r, "shape", d->slice.shape);
+    if (d->asked.pool) {
+        describe_pooled(r, &d->pooled);
+    } else if (writes_a_file(&d->asked)) {
+        REPORT(r, "output", d->asked.output);
+        report_line(r, STYLE_PLAIN, "Wrote %s to %s", shape_text(r->arena, d->slice.shape), d->asked.output);
+    } else if (describe_values(r, d, &err) != ASSAY_OK) {
+        report_abandon(r, &err);
+    }
+}
+
+static const option options[] = {
+    OPTION(TEXT, dump_options, slice, "slice", "INDEXES",
+           "only this part, written as in numpy: '0,:8' or '...,-4:'"),
+    OPTION(TEXT, dump_options, output, "output", "FILE",
+           "save the values as FILE.npy; - writes it to standard output"),
+    OPTION(TEXT, dump_options, pool, "pool", "ROWSxCOLUMNS",
+           "reduce the matrix to a grid, as for a heat map"),
+    END_OF_OPTIONS,
+};
+
+const command dump_command = {
+    .info = {"dump", "SRC TENSOR", "the decoded values of one tensor, as text or .npy",
+             "assay dump model.gguf token_embd.weight --slice '42,:8'\n"
+             "assay dump ./model lm_head.weight --output lm_head.npy\n"
+             "assay dump ./model lm_head.weight --pool 16x8",
+             2, 2, false},
+    .options = options,
+    .options_size = sizeof(dump_options),
+    .run = run,
+    .describe = describe,
+};
