@@ -12,7 +12,7 @@ define compile
 	@cmake --build $(1) --parallel $(JOBS) -- --no-print-directory
 endef
 
-.PHONY: all demo test sanitize lint format bench conformance clean test-tools oracles
+.PHONY: all demo test sanitize fuzz lint format bench conformance clean test-tools oracles
 
 all:
 	@tools/install-packages.sh build
@@ -34,6 +34,10 @@ sanitize: test-tools
 	$(call compile,build/sanitize,-DCMAKE_TARGET_MESSAGES=OFF -DASSAY_TESTS=ON "-DASSAY_SANITIZE=address$(COMMA)undefined")
 	ctest --test-dir build/sanitize --output-on-failure --parallel $(JOBS)
 	ASSAY=build/sanitize/assay $(PYTHON) -m pytest -n $(JOBS) -m "not optimized"
+
+FUZZ_SECONDS ?= 60
+fuzz: test-tools
+	tools/fuzz.sh $(VENV) $(FUZZ_SECONDS) $(ONLY)
 
 lint: test-tools
 	@tools/install-packages.sh lint
