@@ -1,28 +1,164 @@
 #include "packing/decode.h"
 
-unpacker *unpacker_make(arena *a) {
-    (void)a;
-    return NULL;
+#include "codec/values.h"
+#include "packing/group_index.h"
+#include "packing/unpacker.h"
+
+#define PIECE_VALUES (4 * MIB)
+#define BAND_VALUES MIB
+#define BAND_COLUMNS 256
+#define TRANSPOSED_LINES 16 /* at a time: a cache line of each column */
+
+/* A line or a column of these is held whole. The largest in published models is a few hundred thousand. */
+#define MAX_HELD_EXTENT (4 * MIB)
+
+static bool has_input_lines(const packed *p) {
+    return p->order == ORDER_GPTQ || p->order == ORDER_AWQ;
+}
+
+/* Whether the order of the logical shape runs across the stored lines. */
+static bool reads_across(const packed *p) {
+    return has_input_lines(p) != p->transposed;
 }
 
 const char *packed_undecodable(const weight *w) {
-    (void)w;
-    return "its packing has no decoder";
+    const packed *p = w->packed;
+    if (p->undecodable)
+        return p->undecodable;
+    for (size_t role = 0; role < PART_COUNT; role++) {
+        const tensor *t = p->part[role];
+        if (t && type_undecodable(t->type))
+            return type_undecodable(t->type);
+        if (t && t->container->big_endian)
+            return "it is packed, and its file is big-endian";
+        if (t && role != PART_CODES && t->type->block_values > 1)
+            return "its scales or zeros are of a type that is packed itself";
+    }
+    bool holds_extents = has_input_lines(p) || p->transposed || p->part[PART_GROUP_INDEX];
+    if (holds_extents && MAX_OF(p->inputs, p->outputs) > MAX_HELD_EXTENT)
+        return "it has more than 4,194,304 inputs or outputs";
+    if (!has_input_lines(p) && p->part[PART_GROUP_INDEX] && packed_input_blocks(p) > RUN_VALUES)
+        return "its inputs are reordered among more than 4,096 groups";
+    return NULL;
+}
+
+static assay_status load_group_index(unpacker *u) {
+    const tensor *t = u->p->part[PART_GROUP_INDEX];
+    const char *stored;
+    TRY(unpacker_fetch(u, PART_GROUP_INDEX, (range){0, t->bytes}, &stored));
+    uint32_t *groups = unpacker_room(u, &u->group_numbers, u->p->inputs * sizeof *groups);
+    group_index index = group_index_decode(u->p, stored, groups);
+    u->groups = index.order == GROUPS_SHUFFLED ? groups : NULL;
+    if (index.order != GROUPS_INVALID)
+        return ASSAY_OK;
+    return FAIL(u->err, ASSAY_DAMAGED,
+                "%s: %s puts input %" PRIu64 " in group %.0f, and there are %" PRIu64 " groups",
+                t->container->file->name, t->name.data, index.input, index.group, packed_input_blocks(u->p));
+}
+
+static assay_status turn_to(unpacker *u, const packed *p, assay_error *err) {
+    u->err = err;
+    if (u->p == p)
+        return ASSAY_OK;
+    u->p = p;
+    u->decoder = has_input_lines(p) ? &input_lines : &output_lines;
+    u->groups = NULL;
+    u->band.columns = (range){0};
+    memset(u->read_limits, 0, sizeof u->read_limits);
+    assay_status status = p->part[PART_GROUP_INDEX] ? load_group_index(u) : ASSAY_OK;
+    status = status == ASSAY_OK ? u->decoder->open(u) : status;
+    u->p = status == ASSAY_OK ? p : NULL;
+    return status;
+}
+
+/* ---- In the stored order ---- */
+
+static run run_at(const unpacker *u, uint64_t position, size_t count) {
+    uint64_t line = position / u->columns;
+    return (run){line / u->lines, line % u->lines, position % u->columns, count};
+}
+
+/* Up to RUN_VALUES values. `out` needs room for a vector more. */
+static assay_status decode_batch(unpacker *u, uint64_t position, size_t count, float *out) {
+    run r = run_at(u, position, 0);
+    for (; count > 0; count -= r.count, out += r.count) {
+        r.count = MIN_OF(count, u->columns - r.column);
+        TRY(u->decoder->decode(u, r, out));
+        r.column = 0;
+        if (++r.line == u->lines)
+            r.line = 0, r.matrix++;
+    }
+    return ASSAY_OK;
+}
+
+/* Gives the values to `out`, or else adds them to `measures`. */
+static assay_status decode_along(unpacker *u, uint64_t first, uint64_t count, float *out, moments *measures) {
+    TRY(u->decoder->prepare(u, run_at(u, first, 1), run_at(u, first + count - 1, 1), false));
+    for (size_t done = 0, n; (n = MIN_OF(count - done, RUN_VALUES)) > 0; done += n) {
+        TRY(decode_batch(u, first + done, n, u->batch));
+        if (out)
+            memcpy(out + done, u->batch, n * sizeof *out);
+        else
+            measure_floats(measures, u->batch, n);
+    }
+    return ASSAY_OK;
+}
+
+uint64_t packed_piece_count(const weight *w) {
+    return divide_up(w->packed->parameters, PIECE_VALUES);
+}
+
+assay_status packed_measure(unpacker *u, const weight *w, uint64_t piece, moments *out, assay_error *err) {
+    uint64_t first = piece * PIECE_VALUES;
+    TRY(turn_to(u, w->packed, err));
+    return decode_along(u, first, MIN_OF(PIECE_VALUES, w->packed->parameters - first), NULL, out);
+}
+
+/* ---- Across it. A band of stored columns is decoded and turned, and serves the reads that fall in it. ----
+ */
+
+static void transpose(float *out, size_t out_stride, const float *in, size_t lines, size_t width) {
+    for (size_t column = 0; column < width; column++, out += out_stride)
+        for (size_t line = 0; line < lines; line++)
+            out[line] = in[line * width + column];
+}
+
+static assay_status load_band(unpacker *u, uint64_t matrix, uint64_t column, uint64_t height) {
+    uint64_t breadth = u->p->outputs * u->p->inputs / height, first = matrix * height * breadth + column;
+    size_t width = MIN_OF(breadth - column, MIN_OF(BAND_COLUMNS, divide_up(BAND_VALUES, height)));
+    float *band = unpacker_room(u, &u->band_values, width * height * sizeof *band);
+    u->band.columns = (range){0};
+    TRY(u->decoder->prepare(u, run_at(u, first, width), run_at(u, first + (height - 1) * breadth, width),
+                            true));
+    for (uint64_t line = 0, n; (n = MIN_OF(height - line, TRANSPOSED_LINES)) > 0; line += n) {
+        for (size_t i = 0; i < n; i++)
+            TRY(decode_batch(u, first + (line + i) * breadth, width, u->batch + i * width));
+        transpose(band + line, height, u->batch, n, width);
+    }
+    u->band.matrix = matrix;
+    u->band.columns = (range){column, column + width};
+    return ASSAY_OK;
+}
+
+static assay_status decode_across(unpacker *u, uint64_t first, size_t count, float *out) {
+    const packed *p = u->p;
+    uint64_t height = has_input_lines(p) ? p->inputs : p->outputs, size = p->outputs * p->inputs;
+    for (size_t n; count > 0; count -= n, first += n, out += n) {
+        uint64_t matrix = first / size, within = first % size, column = within / height;
+        if (u->band.matrix != matrix || column < u->band.columns.start || column >= u->band.columns.end)
+            TRY(load_band(u, matrix, column, height));
+        n = MIN_OF(count, u->band.columns.end * height - within);
+        memcpy(out, (const float *)u->band_values.bytes + (within - u->band.columns.start * height),
+               n * sizeof *out);
+    }
+    return ASSAY_OK;
 }
 
 assay_status packed_read(unpacker *u, const weight *w, uint64_t first, size_t count, float *out,
                          assay_error *err) {
-    (void)u, (void)first, (void)count, (void)out;
-    return FAIL(err, ASSAY_USAGE, "%s: %s", w->name.data, packed_undecodable(w));
-}
-
-uint64_t packed_piece_count(const weight *w) {
-    (void)w;
-    return 0;
-}
-
-assay_status packed_measure(unpacker *u, const weight *w, uint64_t piece, struct moments *out,
-                            assay_error *err) {
-    (void)piece, (void)out;
-    return packed_read(u, w, 0, 0, NULL, err);
+    if (count == 0)
+        return ASSAY_OK;
+    TRY(turn_to(u, w->packed, err));
+    return reads_across(w->packed) ? decode_across(u, first, count, out)
+                                   : decode_along(u, first, count, out, NULL);
 }

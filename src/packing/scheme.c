@@ -154,6 +154,7 @@ void set_fp4(packed *p, survey *s, type_id scale_type, uint64_t group) {
     set_matrices(p, s, codes->shape.rank - 2, rows_of(codes), 2 * columns_of(codes));
     p->bits = 4;
     p->code = CODE_E2M1;
+    p->part[PART_ZEROS] = p->part[PART_GROUP_INDEX] = NULL; /* no loader applies them to FP4 */
     p->scale_type = scale_type;
     p->block_outputs = 1;
     p->block_inputs = group;

@@ -4,7 +4,7 @@
 
 static void make_room(window *w, size_t size) {
     w->capacity = MAX_OF(size, 2 * w->capacity);
-    char *bytes = arena_alloc_unzeroed(w->arena, w->capacity + CACHE_LINE, 1);
+    char *bytes = arena_alloc_unzeroed(w->arena, w->capacity + 2 * CACHE_LINE, 1);
     w->bytes = bytes + -(uintptr_t)bytes % CACHE_LINE;
 }
 

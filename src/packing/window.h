@@ -17,7 +17,7 @@ static inline bool window_holds(const window *w, const store_file *file, uint64_
     return w->file == file && offset >= w->offset && size <= w->size && offset - w->offset <= w->size - size;
 }
 
-/* Points `out` at those bytes, which stay valid until the next call. */
+/* Points `out` at those bytes, which stay valid until the next call. A vector may be loaded at the last. */
 assay_status window_fetch(window *w, const store_file *file, uint64_t offset, size_t size, const char **out,
                           assay_error *err);
 

@@ -12,7 +12,7 @@ static bool describe_fp4(packed *p, survey *s) {
     bool is_mx = scales ? has_type(scales, TYPE_U8) || has_type(scales, TYPE_F8_E8M0)
                         : str_contains(s->config->format, "mxfp4");
     p->type_name = is_mx ? "MXFP4" : "NVFP4";
-    p->global_divides = true;
+
     if (!scales || (!is_mx && !p->part[PART_GLOBAL_SCALE]))
         set_missing(p, scales ? "weight_global_scale" : "weight_scale");
     set_fp4(p, s, is_mx ? TYPE_F8_E8M0 : p->scale_type, is_mx ? 32 : 16);
@@ -109,6 +109,7 @@ static void describe_integers(packed *p, survey *s) {
 static bool describe(packed *p, survey *s) {
     static const char *const names[] = NAMES_BY_BITS("INT");
     const tensor *codes = p->part[PART_CODES];
+    p->global_divides = true;
     if (has_type(codes, TYPE_U8) && codes->shape.rank >= 2)
         return describe_fp4(p, s);
     if (str_starts(s->config->format, "marlin-24"))

@@ -8,6 +8,8 @@ static bool describe(packed *p, survey *s) {
     set_matrices(p, s, codes->shape.rank - 2, rows_of(codes), columns_of(codes));
     p->type_name = codes->type->name;
     p->order = ORDER_OF_TYPE;
+    p->block_outputs = p->outputs;
+    p->block_inputs = p->inputs;
     /* Any other length makes it a parameter, as in Gemma 4's router. */
     return elements_of(scale) == 1 || elements_of(scale) == p->matrices;
 }

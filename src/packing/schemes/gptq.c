@@ -65,7 +65,10 @@ static void describe_standard(packed *p, survey *s, const quant_group *stated) {
         return;
     p->block_outputs = 1;
     p->block_inputs = block_size(inputs, rows_of(scales), stated->group_size > 0 ? stated->group_size : 128);
-    if (p->block_inputs == 0 && !index)
+    /* With an index the groups may be of any size, but there must be as many as the scales have. */
+    if (p->block_inputs == 0 && index)
+        p->block_inputs = block_size(inputs, rows_of(scales), divide_up(inputs, rows_of(scales)));
+    if (p->block_inputs == 0)
         set_misfit(p, s, scales, "which doesn't divide %s into groups", plural(s->arena, inputs, "input"));
     expect_extents(p, s, PART_SCALES, rows_of(scales), p->outputs);
     if (zeros)

@@ -22,7 +22,7 @@ void describe_scaled(packed *p, survey *s) {
     fit_scales(p, s);
     expect_elements(p, s, PART_ZEROS, elements_of(scales));
     expect_elements(p, s, PART_GROUP_INDEX, p->inputs);
-    if (is_float8(codes) && p->block_outputs > 1 && p->block_outputs < p->outputs)
+    if (is_float8(codes) && p->block_outputs > 1 && elements_of(scales) > p->matrices)
         p->type_name = "FP8 blocks";
 }
 
@@ -46,6 +46,7 @@ static bool describe(packed *p, survey *s) {
         set_missing(p, method_is(s, "fp8") ? "weight_scale_inv" : "weight_scale");
     }
     if (is_fp4(p, s)) {
+
         p->type_name = "MXFP4";
         set_fp4(p, s, is_exponent(scales) ? TYPE_F8_E8M0 : p->scale_type, 32);
     } else {

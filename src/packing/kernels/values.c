@@ -1,0 +1,142 @@
+/* Numbers and scales to values. */
+#include "codec/vector.h"
+#include "packing/kernels.h"
+
+/* table[index % 16] in each lane. */
+INLINE vfloat look_up(const float *table, vint indexes) {
+#if defined(VECTOR_AVX512)
+    return _mm512_permutexvar_ps((whole)indexes, vload(table));
+#elif defined(VECTOR_AVX2)
+    return _mm256_blendv_ps(_mm256_permutevar8x32_ps(vload(table), (whole)indexes),
+                            _mm256_permutevar8x32_ps(vload(table + 8), (whole)indexes),
+                            (vfloat)((vuint)indexes << 28));
+#else
+    return (vfloat){table[indexes[0] & 15], table[indexes[1] & 15], table[indexes[2] & 15],
+                    table[indexes[3] & 15]};
+#endif
+}
+
+/* ---- Along a row ---- */
+
+INLINE vfloat load_numbers(const row_run *run, number_form form, size_t at) {
+    const char *numbers = run->numbers;
+    switch (form) {
+    case NUMBERS_I8: return to_float(vload_i8(numbers + at));
+    case NUMBERS_U8: return to_float(vload_u8(numbers + at));
+    case NUMBERS_IN_TABLE: return look_up(run->table, vload_u8(numbers + at));
+    case NUMBERS_E4M3: return vload_f16(numbers + 2 * at) * 0x1p8f;
+    default: return vload(numbers + 4 * at);
+    }
+}
+
+/* A group that is not whole vectors runs over into the next, which then overwrites that. */
+INLINE void scale_group(float *out, const row_run *run, number_form form, bool shifts, size_t number,
+                        size_t at, size_t count) {
+    float scale = run->scales[number], zero = shifts ? run->zeros[number] : 0,
+          offset = shifts ? run->offsets[number] : 0;
+    for (size_t i = 0; i < count; i += LANES) {
+        vfloat x = load_numbers(run, form, at + i);
+        vstore(out + at + i, shifts ? (x - zero) * scale + offset : x * scale);
+    }
+}
+
+/* Short groups are unrolled, which takes their size as a constant. */
+INLINE void scale_groups(float *out, const row_run *run, number_form form, bool shifts, size_t group) {
+    size_t at = MIN_OF(run->first_group, run->count), number = 1;
+    scale_group(out, run, form, shifts, 0, 0, at);
+    for (; run->count - at >= group; at += group)
+        scale_group(out, run, form, shifts, number++, at, group);
+    scale_group(out, run, form, shifts, number, at, run->count - at);
+}
+
+INLINE void scale_each(float *out, const row_run *run, number_form form, bool shifts) {
+    for (size_t i = 0; i < run->count; i += LANES) {
+        vfloat x = load_numbers(run, form, i), scale = vload(run->scales + i);
+        vstore(out + i, shifts ? (x - vload(run->zeros + i)) * scale + vload(run->offsets + i) : x * scale);
+    }
+}
+
+INLINE void scale_row(float *out, const row_run *run, number_form form, bool shifts) {
+    switch (run->group) {
+    case 1: scale_each(out, run, form, shifts); break;
+    case 16: scale_groups(out, run, form, shifts, 16); break;
+    case 32: scale_groups(out, run, form, shifts, 32); break;
+    case 64: scale_groups(out, run, form, shifts, 64); break;
+    case 128: scale_groups(out, run, form, shifts, 128); break;
+    default: scale_groups(out, run, form, shifts, run->group);
+    }
+}
+
+INLINE void scale_form(float *out, const row_run *run, number_form form) {
+    if (run->zeros)
+        scale_row(out, run, form, true);
+    else
+        scale_row(out, run, form, false);
+}
+
+static void row(float *out, const row_run *given) {
+    row_run run = *given; /* a copy that `out` can't overlap stays in registers */
+    switch (run.form) {
+    case NUMBERS_I8: scale_form(out, &run, NUMBERS_I8); break;
+    case NUMBERS_U8: scale_form(out, &run, NUMBERS_U8); break;
+    case NUMBERS_IN_TABLE: scale_form(out, &run, NUMBERS_IN_TABLE); break;
+    case NUMBERS_E4M3: scale_form(out, &run, NUMBERS_E4M3); break;
+    case NUMBERS_F32: scale_form(out, &run, NUMBERS_F32); break;
+    }
+}
+
+/* ---- Across outputs ---- */
+
+INLINE vint load_field(const word_field *f, bool straddles, size_t at) {
+    vuint bits = LOAD(vuint, f->words + 4 * at) >> f->shift;
+    if (straddles)
+        bits |= LOAD(vuint, f->more + 4 * at) << (32 - f->shift);
+    return (vint)(bits & ((1u << f->bits) - 1));
+}
+
+INLINE void scale_column(float *out, const column_run *run, bool half_scales) {
+    const char *scales = run->scales;
+    for (size_t i = 0; i < run->count; i += LANES) {
+        vint codes = run->codes ? vload_u8(run->codes + i) : load_field(&run->field, run->field.more, i);
+        vfloat scale = half_scales ? vload_f16(scales + 2 * i) : vload(scales + 4 * i);
+        vstore(out + i, to_float(codes - vload_u8(run->zeros + i)) * scale);
+    }
+}
+
+static void column(float *out, const column_run *given) {
+    column_run run = *given;
+    if (run.half_scales)
+        scale_column(out, &run, true);
+    else
+        scale_column(out, &run, false);
+}
+
+static void field(float *out, const word_field *f, size_t count, int bias) {
+    for (size_t i = 0; i < count; i += LANES)
+        vstore(out + i, to_float(load_field(f, f->more, i) + bias));
+}
+
+/* ---- Scales ---- */
+
+static void multiply(float *values, size_t count, float factor, float divisor) {
+    for (size_t i = 0; i < count; i += LANES)
+        vstore(values + i, divisor == 1 ? vload(values + i) * factor : vload(values + i) / divisor * factor);
+}
+
+static void gather(float *out, const float *table, size_t size, const uint32_t *indexes, size_t count) {
+    /* A short table is quicker to search 16 items at a time than to load from. */
+    if (LANES < 16 || size > 128) {
+        for (size_t i = 0; i < count; i++)
+            out[i] = table[indexes[i]];
+        return;
+    }
+    for (size_t i = 0; i < count; i += LANES) {
+        vint wanted = LOAD(vint, indexes + i);
+        vfloat found = look_up(table, wanted);
+        for (int first = 16; first < (int)size; first += 16)
+            found = vselect(wanted >= first, look_up(table + first, wanted), found);
+        vstore(out + i, found);
+    }
+}
+
+const value_kernels ISA(packed_values) = {row, column, field, multiply, gather};

@@ -1,0 +1,45 @@
+#include "packing/unpacker.h"
+
+#include "codec/values.h"
+
+#define WIDEST_VECTOR 64
+
+void *unpacker_room(unpacker *u, spare *s, size_t size) {
+    if (!s->bytes || size > s->capacity) {
+        s->capacity = MAX_OF(size, 2 * s->capacity);
+        char *bytes = arena_alloc_unzeroed(u->arena, s->capacity + 2 * WIDEST_VECTOR, 1);
+        s->bytes = bytes + -(uintptr_t)bytes % WIDEST_VECTOR;
+    }
+    return s->bytes;
+}
+
+unpacker *unpacker_make(arena *a) {
+    unpacker *u = NEW(a, unpacker);
+    *u = (unpacker){.arena = a, .codes = ISA_CHOOSE(packed_codes), .values = ISA_CHOOSE(packed_values)};
+    for (size_t role = 0; role < PART_COUNT; role++)
+        u->windows[role].arena = a;
+    float **buffers[] = {&u->numbers, &u->scales, &u->zeros, &u->offsets, &u->nothing, &u->batch};
+    size_t size = (RUN_VALUES + RUN_SLACK) * sizeof(float);
+    for (size_t i = 0; i < COUNT_OF(buffers); i++)
+        *buffers[i] = memset(unpacker_room(u, &(spare){0}, size), 0, size);
+    return u;
+}
+
+assay_status unpacker_fetch(unpacker *u, part_role role, range bytes, const char **out) {
+    const tensor *t = u->p->part[role];
+    const store_file *file = t->container->file;
+    uint64_t size = bytes.end - bytes.start;
+    if (!window_holds(&u->windows[role], file, t->offset + bytes.start, size)) {
+        uint64_t ahead = MIN_OF(u->read_limits[role], bytes.start + best_read_bytes(file));
+        size = MAX_OF(bytes.end, ahead) - bytes.start;
+    }
+    return window_fetch(&u->windows[role], file, t->offset + bytes.start, size, out, u->err);
+}
+
+assay_status unpacker_floats(unpacker *u, part_role role, const type_info *type, range elements, float *out) {
+    const char *stored;
+    TRY(unpacker_fetch(u, role, (range){elements.start * type->block_bytes, elements.end * type->block_bytes},
+                       &stored));
+    decode_floats(type, stored, elements.end - elements.start, out);
+    return ASSAY_OK;
+}
