@@ -18,7 +18,12 @@ const option source_option_table[] = {
 };
 
 const char *assay_source_help(void) {
-    return "A source is a GGUF or safetensors file, a model's folder, or its config.json or index. One "
-           "shard\n"
-           "stands for its whole set.";
+    return "A source is one of these. One shard stands for its whole set.\n"
+           "  PATH                           a file of weights, a model's folder, its config.json or index\n"
+           "  org/repo[@REVISION][:QUANT]    a repository on the Hub, or the GGUF of that quantization in "
+           "it\n"
+           "  hf://org/repo[@REVISION]/PATH  a file or folder of one; so is its address in a browser\n"
+           "  https://...                    a file or folder on any web server\n"
+           "  ollama://name[:tag]            a model in Ollama's store\n"
+           "From a server, only the bytes that the command needs are fetched.";
 }

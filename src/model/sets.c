@@ -5,8 +5,7 @@
 typedef struct {
     str stem, variant, extension;
     bool is_index;
-    str number; /* the digits of "-00002-of-00005", within the name */
-    uint64_t shard_count;
+    shard_marker shard;
 } parsed_name;
 
 /* In the order in which the loaders look for them. */
@@ -33,29 +32,6 @@ static str weights_extension(str field) {
     return (str){0};
 }
 
-static str cut_trailing_digits(str *s) {
-    size_t start = s->size;
-    while (start > 0 && is_digit(s->data[start - 1]))
-        start--;
-    str digits = str_drop(*s, start);
-    s->size = start;
-    return digits;
-}
-
-/* Removes "-00002-of-00005" from the end of `field`. */
-static void cut_shard_marker(str *field, parsed_name *out) {
-    str rest = *field, total = cut_trailing_digits(&rest);
-    uint64_t count, number;
-    if (!str_to_count(total, &count) || count == 0 || count > MAX_SHARDS || !str_cut_suffix(&rest, "-of-"))
-        return;
-    str digits = cut_trailing_digits(&rest);
-    if (!str_to_count(digits, &number) || !(str_cut_suffix(&rest, "-") || str_cut_suffix(&rest, "_")))
-        return;
-    *field = rest;
-    out->number = digits;
-    out->shard_count = count;
-}
-
 static bool is_loader_stem(str stem) {
     for (size_t i = 0; i < COUNT_OF(loader_names); i++)
         if (str_is(stem, loader_names[i].stem))
@@ -70,7 +46,7 @@ static bool parse_name(arena *a, str name, parsed_name *out) {
     if (out->is_index ? !str_contains(name, ".index") : !weights_extension(str_after_last(name, '.')).data)
         return false;
     for (str field; str_split(&name, '.', &field);) {
-        cut_shard_marker(&field, out);
+        cut_shard_marker(&field, &out->shard);
         if (!out->stem.data)
             out->stem = field;
         else if (weights_extension(field).data)
@@ -124,16 +100,16 @@ weight_set_list sets_find(arena *a, const store_listing *listing) {
         parsed_name name;
         if (listing->items[i].is_folder || !parse_name(a, file, &name) || is_leftover(name.stem))
             continue;
-        weight_set set = {name.stem, name.variant, name.extension, .shard_count = name.shard_count};
+        weight_set set = {name.stem, name.variant, name.extension, .shard_count = name.shard.count};
         if (name.is_index) {
             set.index = file.data;
             PUSH(a, indexes, set);
             continue;
         }
         str key = file;
-        if (name.shard_count > 0)
-            key = str_format(a, "%.*s/%s", (int)(name.number.data - file.data), file.data,
-                             name.number.data + name.number.size);
+        if (name.shard.count > 0)
+            key = str_format(a, "%.*s/%s", (int)(name.shard.digits.data - file.data), file.data,
+                             name.shard.digits.data + name.shard.digits.size);
         size_t at = map_add(a, &keys, key);
         if (at >= sets.count)
             PUSH(a, sets, set);
@@ -161,7 +137,7 @@ bool name_stands_alone(arena *a, str file) {
     parsed_name name;
     if (!parse_name(a, file, &name))
         return !str_ends(file, ".json");
-    return str_is(name.extension, "gguf") && name.shard_count == 0;
+    return str_is(name.extension, "gguf") && name.shard.count == 0;
 }
 
 const weight_set *set_holding(const weight_set_list *sets, str file) {
@@ -181,9 +157,8 @@ const weight_set *set_holding(const weight_set_list *sets, str file) {
 static size_t precedence(const weight_set *set) {
     size_t position = loader_position(set), form = set->index ? 1 : set->shard_count > 0 ? 2 : 0;
     if (position == COUNT_OF(loader_names)) {
-        bool companion = str_contains(set->stem, "mmproj") || str_contains(set->stem, "imatrix");
         bool pickled = !str_is(set->extension, "safetensors") && !str_is(set->extension, "gguf");
-        return 1000 + (companion ? 2u : 0u) + pickled;
+        return 1000 + (is_companion_name(set->stem) ? 2u : 0u) + pickled;
     }
     return (set->variant.size > 0 ? 100u : 0u) + position * 3 + form;
 }
@@ -212,19 +187,14 @@ str_list set_missing_shards(arena *a, const weight_set *set) {
     parsed_name name = {0};
     str file = {0};
     for (size_t i = 0; i < set->files.count; i++) {
-        uint64_t number;
         file = set->files.items[i];
-        if (parse_name(a, file, &name) && str_to_count(name.number, &number) && number <= set->shard_count)
-            present[number] = true;
+        if (parse_name(a, file, &name) && name.shard.number <= set->shard_count)
+            present[name.shard.number] = true;
     }
-    size_t before = (size_t)(name.number.data - file.data);
     uint64_t first = present[0] ? 0 : 1; /* some writers count from zero */
     for (uint64_t number = first; number < first + set->shard_count; number++)
         if (!present[number])
-            PUSH(a, missing,
-                 str_format(a, "%.*s%0*" PRIu64 "%.*s", STR_ARG(str_take(file, before)),
-                            (int)name.number.size, number,
-                            STR_ARG(str_drop(file, before + name.number.size))));
+            PUSH(a, missing, shard_sibling(a, file, &name.shard, number));
     return missing;
 }
 

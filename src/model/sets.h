@@ -2,9 +2,8 @@
 #ifndef ASSAY_MODEL_SETS_H
 #define ASSAY_MODEL_SETS_H
 
+#include "store/names.h"
 #include "store/store.h"
-
-#define MAX_SHARDS 100000
 
 /* One whole copy of some weights: a file, or numbered shards, or an index and whatever it names. */
 typedef struct {

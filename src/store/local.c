@@ -11,18 +11,15 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define KEPT_DESCRIPTORS 8
+#include "store/names.h"
+#include "store/records.h"
 
-typedef struct {
-    dev_t device;
-    ino_t inode;
-} file_identity;
+#define KEPT_DESCRIPTORS 8
 
 typedef struct {
     store_file file;
     const char *path;       /* as the user would type it, for messages */
     const char *fixed_path; /* still right after the process changes its folder */
-    file_identity identity;
 } local_file;
 
 typedef struct {
@@ -40,8 +37,8 @@ typedef struct {
     size_t idle_count;
 } local_store;
 
-static bool same_file(file_identity a, file_identity b) {
-    return a.device == b.device && a.inode == b.inode;
+static file_identity identity_of(const struct stat *status) {
+    return (file_identity){(uint64_t)status->st_dev, (uint64_t)status->st_ino};
 }
 
 static int remove_idle(local_store *s, size_t at) {
@@ -54,7 +51,7 @@ static int take_idle(local_store *s, file_identity identity) {
     int fd = -1;
     pthread_mutex_lock(&s->lock);
     for (size_t at = s->idle_count; fd < 0 && at-- > 0;)
-        if (same_file(s->idle[at].identity, identity))
+        if (same_identity(s->idle[at].identity, identity))
             fd = remove_idle(s, at);
     pthread_mutex_unlock(&s->lock);
     return fd;
@@ -79,21 +76,20 @@ static assay_status open_regular(const local_file *f, descriptor *out, uint64_t 
         close(fd);
         return FAIL(err, ASSAY_UNREACHABLE, "%s: not a regular file: a folder, pipe or device", f->path);
     }
-    *out = (descriptor){{status.st_dev, status.st_ino}, fd};
+    *out = (descriptor){identity_of(&status), fd};
     *size = (uint64_t)status.st_size;
     return ASSAY_OK;
 }
 
-static assay_status local_open(store *base, arena *a, const char *name, const store_file **out,
-                               assay_error *err) {
+static assay_status local_open(store *base, arena *a, const char *name, store_file **out, assay_error *err) {
     local_store *s = (local_store *)base;
     local_file *f = NEW(a, local_file);
-    f->file = (store_file){.store = base, .name = str_copy(a, str_of(name)).data};
+    f->file.store = base;
     f->path = path_join(a, s->folder, name);
     f->fixed_path = path_join(a, s->fixed_folder, name);
     descriptor d = {.fd = -1};
     TRY(open_regular(f, &d, &f->file.size, err));
-    f->identity = d.identity;
+    f->file.identity = d.identity;
     give_back(s, d);
     *out = &f->file;
     return ASSAY_OK;
@@ -116,12 +112,12 @@ static assay_status local_read(const store_file *file, uint64_t offset, size_t s
                                assay_error *err) {
     const local_file *f = (const local_file *)file;
     local_store *s = (local_store *)file->store;
-    descriptor d = {f->identity, take_idle(s, f->identity)};
+    descriptor d = {f->file.identity, take_idle(s, f->file.identity)};
     uint64_t size_now;
     if (d.fd < 0)
         TRY(open_regular(f, &d, &size_now, err));
     assay_status status =
-        same_file(d.identity, f->identity)
+        same_identity(d.identity, f->file.identity)
             ? read_fully(f, d.fd, offset, size, out, err)
             : FAIL(err, ASSAY_UNREACHABLE, "%s: the file was replaced while it was being read", f->path);
     give_back(s, d);
@@ -138,9 +134,12 @@ static void release_directory(void *directory) {
     closedir(directory);
 }
 
-static bool is_folder(DIR *directory, const struct dirent *entry) {
+static store_entry describe_entry(arena *a, DIR *directory, const char *name) {
     struct stat status;
-    return fstatat(dirfd(directory), entry->d_name, &status, 0) == 0 && S_ISDIR(status.st_mode);
+    str kept = str_copy(a, str_of(name));
+    if (fstatat(dirfd(directory), name, &status, 0) != 0)
+        return (store_entry){kept, .size = UNKNOWN_COUNT};
+    return (store_entry){kept, S_ISDIR(status.st_mode), (uint64_t)status.st_size, identity_of(&status)};
 }
 
 static assay_status local_list(store *base, arena *a, const char *folder, store_listing *out,
@@ -153,7 +152,7 @@ static assay_status local_list(store *base, arena *a, const char *folder, store_
         return fail_errno(err, path, errno);
     arena_defer(scope, release_directory, directory);
     for (const struct dirent *entry; errno = 0, (entry = readdir(directory));)
-        PUSH(a, *out, (store_entry){str_copy(a, str_of(entry->d_name)), is_folder(directory, entry)});
+        PUSH(a, *out, describe_entry(a, directory, entry->d_name));
     assay_status status = errno != 0 ? fail_errno(err, path, errno) : ASSAY_OK;
     arena_free(scope);
     return status;
@@ -166,34 +165,50 @@ static void release_store(void *resource) {
     pthread_mutex_destroy(&s->lock);
 }
 
-/* A snapshot in the Hub's cache, models--ORG--NAME/snapshots/COMMIT, is called after its repository. */
-static const char *name_of_folder(arena *a, str path) {
-    str last = str_after_last(path, '/'), parent = str_take(path, path.size - last.size);
-    if (!str_cut_suffix(&parent, "/snapshots/"))
-        return last.data;
-    str repository = str_after_last(parent, '/');
-    size_t dashes = str_cut_prefix(&repository, "models--") ? str_find(repository, STR("--")) : NOT_FOUND;
-    if (dashes == NOT_FOUND)
-        return last.data;
-    str owner = str_take(repository, dashes), name = str_drop(repository, dashes + 2);
-    return str_format(a, "%.*s/%.*s", STR_ARG(owner), STR_ARG(name)).data;
+static str local_recorded_digest(const store_file *file, arena *a) {
+    return digest_recorded_beside(a, ((const local_file *)file)->fixed_path);
 }
 
 assay_status local_store_open(arena *a, const char *folder, store **out, assay_error *err) {
-    static const store_methods methods = {
-        .list = local_list, .open = local_open, .read = local_read, .read_header = local_read_header};
+    static const store_methods methods = {.list = local_list,
+                                          .open = local_open,
+                                          .read = local_read,
+                                          .read_header = local_read_header,
+                                          .recorded_digest = local_recorded_digest};
     local_store *s = NEW(a, local_store);
     s->folder = str_copy(a, str_of(folder)).data;
     s->store = (store){.methods = &methods, .location = folder[0] != '\0' ? s->folder : "."};
 
-    char *fixed = realpath(s->store.location, NULL);
+    struct stat status;
+    char *fixed = stat(s->store.location, &status) == 0 ? realpath(s->store.location, NULL) : NULL;
     if (!fixed)
         return fail_errno(err, s->store.location, errno);
+    s->store.identity = identity_of(&status);
     arena_defer(a, free, fixed);
     s->fixed_folder = fixed;
     s->store.name = name_of_folder(a, str_of(fixed));
+    s->store.address = s->store.location;
     pthread_mutex_init(&s->lock, NULL);
     arena_defer(a, release_store, s);
     *out = &s->store;
     return ASSAY_OK;
+}
+
+bool is_local_folder(const char *path) {
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+str read_local_file(arena *a, const char *path, size_t max_bytes) {
+    local_file f = {.path = path, .fixed_path = path};
+    char *text = arena_alloc_unzeroed(a, max_bytes + 1, 1);
+    assay_error unused;
+    descriptor d = {.fd = -1};
+    if (open_regular(&f, &d, &f.file.size, &unused) != ASSAY_OK)
+        return (str){0};
+    size_t size = (size_t)MIN_OF(f.file.size, max_bytes);
+    assay_status status = read_fully(&f, d.fd, 0, size, text, &unused);
+    close(d.fd);
+    text[size] = '\0';
+    return status == ASSAY_OK ? (str){text, size} : (str){0};
 }

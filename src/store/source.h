@@ -11,6 +11,7 @@ typedef struct {
     const char *revision;  /* of a Hub repository whose source names none */
     uint64_t max_download; /* the most bytes of values that one job may fetch from a server */
     bool confine;          /* allow only the Hub and the model stores on this machine */
+    bool stands_alone;     /* the caller has seen the folder, and nothing else in it belongs to the file */
 } source_options;
 
 #define DEFAULT_SOURCE_OPTIONS ((source_options){.max_download = GIB})
@@ -22,6 +23,9 @@ typedef struct {
 
 assay_status source_resolve(arena *a, const char *source, const source_options *options, source_place *out,
                             assay_error *err);
+
+/* A source that names this file or folder of `s`. */
+const char *source_within(arena *a, const store *s, const char *name);
 
 /* A source as it may be printed: a URL loses its password and its query, which may be credentials. */
 const char *source_shown(arena *a, const char *source);

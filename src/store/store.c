@@ -30,7 +30,11 @@ bool listing_has(const store_listing *listing, const char *name) {
 
 assay_status store_open(store *s, arena *a, const char *name, const store_file **out, assay_error *err) {
     *out = NULL;
-    return s->methods->open(s, a, name, out, err);
+    store_file *file;
+    TRY(s->methods->open(s, a, name, &file, err));
+    file->name = str_copy(a, str_of(name)).data;
+    *out = file;
+    return ASSAY_OK;
 }
 
 assay_status store_read(const store_file *file, uint64_t offset, size_t size, void *out, assay_error *err) {
@@ -41,6 +45,11 @@ assay_status store_read(const store_file *file, uint64_t offset, size_t size, vo
 
 assay_status store_admit(store *s, uint64_t bytes, assay_error *err) {
     return s->methods->admit ? s->methods->admit(s, bytes, err) : ASSAY_OK;
+}
+
+str store_recorded_digest(const store_file *file, arena *a) {
+    const store_methods *methods = file->store->methods;
+    return methods->recorded_digest ? methods->recorded_digest(file, a) : (str){0};
 }
 
 void store_cursor(cursor *c, const store_file *file, uint64_t start, uint64_t limit) {

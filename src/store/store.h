@@ -7,23 +7,37 @@
 
 typedef struct store store;
 
+/* What two names of one file or folder on a disk have in common. Zero on a server. */
+typedef struct {
+    uint64_t device, inode;
+} file_identity;
+
+static inline bool same_identity(file_identity a, file_identity b) {
+    return a.device == b.device && a.inode == b.inode;
+}
+
 /* A kind of store embeds this at the start of its own record of a file. */
 typedef struct {
     store *store;
     const char *name; /* from the store's root, with '/' between folders */
     uint64_t size;
+    file_identity identity;
 } store_file;
 
 typedef struct {
     str name; /* within the folder that was listed */
     bool is_folder;
+    uint64_t size; /* of a file; UNKNOWN_COUNT if the listing doesn't tell */
+    file_identity identity;
 } store_entry;
 
 typedef LIST(store_entry) store_listing;
 
 typedef struct {
     assay_status (*list)(store *s, arena *a, const char *folder, store_listing *out, assay_error *err);
-    assay_status (*open)(store *s, arena *a, const char *name, const store_file **out, assay_error *err);
+
+    /* Makes a new record in `a`, and leaves its name to store_open. */
+    assay_status (*open)(store *s, arena *a, const char *name, store_file **out, assay_error *err);
 
     /* For values: exactly these bytes, and nothing kept. */
     assay_status (*read)(const store_file *file, uint64_t offset, size_t size, void *out, assay_error *err);
@@ -33,12 +47,18 @@ typedef struct {
 
     /* Optional: may refuse a job that is about to read this many bytes of values. */
     assay_status (*admit)(store *s, uint64_t bytes, assay_error *err);
+
+    /* Optional: see store_recorded_digest. */
+    str (*recorded_digest)(const store_file *file, arena *a);
 } store_methods;
 
 struct store {
     const store_methods *methods;
-    const char *location; /* where the root is, for people; never holds a credential */
-    const char *name;     /* what the root is called: a folder's or a repository's name */
+    const char *location;   /* where the root is, for people; never holds a credential */
+    const char *name;       /* what the root is called: a folder's or a repository's name */
+    const char *address;    /* the root as a source: see source_within */
+    bool takes_tags;        /* "<address>:Q4_K_M" is a source too */
+    file_identity identity; /* of the root, where it is known */
 
     /* What keeps it busy. Both are 0 where reads are limited by the processor, not by waiting. */
     size_t parallel_reads;
@@ -54,6 +74,13 @@ bool listing_has(const store_listing *listing, const char *name);
 assay_status store_open(store *s, arena *a, const char *name, const store_file **out, assay_error *err);
 assay_status store_read(const store_file *file, uint64_t offset, size_t size, void *out, assay_error *err);
 assay_status store_admit(store *s, uint64_t bytes, assay_error *err);
+
+/* What the file's publisher recorded, in hex: a SHA-256, or for a small file of a Hub repository the 40
+ * digits of its id in git. Absent if there is no record. */
+str store_recorded_digest(const store_file *file, arena *a);
+
+/* A store whose root is a folder of `s`. */
+store *store_descend(arena *a, store *s, const char *folder);
 
 /* Points `c` at a range of a header or a document. */
 void store_cursor(cursor *c, const store_file *file, uint64_t start, uint64_t limit);

@@ -17,7 +17,7 @@ static size_t scheme_length(str url) {
     return strlen(url_is_secure(url) ? "https://" : "http://");
 }
 
-static str take_until(str *rest, const char *stops) {
+str take_until(str *rest, const char *stops) {
     size_t length = 0;
     while (length < rest->size && !strchr(stops, rest->data[length]))
         length++;
@@ -33,6 +33,10 @@ url_parts url_split(str url) {
     parts.path = take_until(&rest, "?#");
     parts.query = take_until(&rest, "#");
     return parts;
+}
+
+bool url_may_lead_to(str from, str to) {
+    return url_is_secure(from) ? url_is_secure(to) : is_url(to);
 }
 
 bool url_same_origin(str a, str b) {

@@ -16,6 +16,12 @@ bool is_url(str text);
 bool url_is_secure(str url);
 url_parts url_split(str url);
 
+/* Takes all before the first of the characters `stops` off `rest`. */
+str take_until(str *rest, const char *stops);
+
+/* Whether a link may be followed: it is to http or https, and never from https to http. */
+bool url_may_lead_to(str from, str to);
+
 /* Whether the two spell the same scheme, user, host and port. */
 bool url_same_origin(str a, str b);
 

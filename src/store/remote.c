@@ -1,0 +1,279 @@
+#include "store/remote.h"
+
+#include <stdlib.h>
+
+#include "base/builder.h"
+#include "base/checked.h"
+#include "base/guard.h"
+#include "base/map.h"
+#include "store/url.h"
+
+#define MAX_URL_BYTES (8 * KIB)
+#define MAX_HEADER_BYTES GIB
+
+/* With MAX_IN_FLIGHT of them, enough to fill 10 Gbit/s at 50 ms a request. */
+#define VALUE_READ_BYTES (2 * MIB)
+
+/* What all the records of one file share, however often it is opened. */
+typedef struct served_file {
+    struct served_file *next;
+    file_facts facts;
+    uint64_t version; /* a hash of its ETag; 0 if it has none that can be trusted */
+
+    /* Under the store's lock. */
+    char *target;  /* where its URL led, so that later reads go straight there. May be NULL */
+    bool is_bound; /* each target serves only the range that it was made for */
+    char name[];
+} served_file;
+
+typedef struct {
+    store_file file;
+    served_file *served;
+} remote_file;
+
+/* ---- The files ---- */
+
+static served_file *find_locked(const remote_store *s, const char *name) {
+    served_file *f = s->files;
+    while (f && strcmp(f->name, name) != 0)
+        f = f->next;
+    return f;
+}
+
+static served_file *find_or_add(remote_store *s, const char *name, file_facts facts, uint64_t version) {
+    size_t name_bytes = strlen(name) + 1;
+    pthread_mutex_lock(&s->lock);
+    served_file *f = find_locked(s, name);
+    if (!f && (f = malloc(sizeof *f + name_bytes))) {
+        *f = (served_file){s->files, facts, version};
+        memcpy(f->name, name, name_bytes);
+        s->files = f;
+    }
+    pthread_mutex_unlock(&s->lock);
+    if (!f)
+        guard_out_of_memory();
+    return f;
+}
+
+static store_file *record_of(remote_store *s, arena *a, served_file *served) {
+    remote_file *f = NEW(a, remote_file);
+    *f = (remote_file){{.store = &s->store, .size = served->facts.size}, served};
+    return &f->file;
+}
+
+store_file *remote_open_listed(remote_store *s, arena *a, const char *name, file_facts facts) {
+    return record_of(s, a, find_or_add(s, name, facts, 0));
+}
+
+str remote_recorded_digest(const store_file *file, arena *a) {
+    (void)a;
+    return ((const remote_file *)file)->served->facts.digest;
+}
+
+const char *remote_url(const remote_store *s, arena *a, const char *name) {
+    return str_format(a, "%s%s%s", s->base_url, url_encode_path(a, str_of(name)), s->query).data;
+}
+
+/* ---- Where a file's bytes are ---- */
+
+/* NULL if none is known. */
+static const char *recall_target(remote_store *s, served_file *f, char copy[MAX_URL_BYTES], bool *is_bound) {
+    pthread_mutex_lock(&s->lock);
+    const char *target = f->target ? memcpy(copy, f->target, strlen(f->target) + 1) : NULL;
+    *is_bound = f->is_bound;
+    pthread_mutex_unlock(&s->lock);
+    return target;
+}
+
+static void set_target(remote_store *s, served_file *f, const char *url, bool is_bound) {
+    pthread_mutex_lock(&s->lock);
+    free(f->target);
+    f->is_bound |= is_bound;
+    f->target = url && !f->is_bound && strlen(url) < MAX_URL_BYTES ? strdup(url) : NULL;
+    pthread_mutex_unlock(&s->lock);
+}
+
+static assay_status send_to(remote_store *s, arena *a, http_request request, const char *url,
+                            http_reply *reply, assay_error *err) {
+    request.url = url;
+    return http_send(&s->client, a, &request, reply, err);
+}
+
+static bool is_rejected(const http_reply *reply) {
+    return !reply->ok && !http_is_outage(reply);
+}
+
+/* A signed URL that was asked for without a range serves every range until it expires. Where that fails too,
+ * each range is sent through the file's own URL. */
+static assay_status send_range(remote_store *s, arena *a, served_file *f, const http_request *request,
+                               http_reply *reply, assay_error *err) {
+    char copy[MAX_URL_BYTES];
+    bool is_bound;
+    const char *target = recall_target(s, f, copy, &is_bound);
+    if (target) {
+        TRY(send_to(s, a, *request, str_copy(a, str_of(target)).data, reply, err));
+        if (!is_rejected(reply))
+            return ASSAY_OK;
+    }
+    if (f->facts.is_elsewhere && !is_bound) {
+        TRY(send_to(s, a, (http_request){HTTP_LOCATE, .subject = request->subject}, request->url, reply,
+                    err));
+        if (!reply->ok)
+            return ASSAY_OK;
+        target = reply->url;
+        set_target(s, f, target, false);
+        TRY(send_to(s, a, *request, target, reply, err));
+        if (!is_rejected(reply))
+            return ASSAY_OK;
+    }
+    TRY(http_send(&s->client, a, request, reply, err));
+    set_target(s, f, reply->ok && reply->url != request->url ? reply->url : NULL, target != NULL);
+    return ASSAY_OK;
+}
+
+/* ---- Reading ---- */
+
+static uint64_t version_of(const http_reply *reply) {
+    str tag = header_value(reply->headers, "ETag");
+    return tag.size > 0 && !str_starts(tag, "W/") ? name_hash(tag) : 0;
+}
+
+static http_request range_request(const remote_store *s, arena *a, const char *name, extent where,
+                                  char *out) {
+    return (http_request){.purpose = HTTP_RANGE,
+                          .url = remote_url(s, a, name),
+                          .subject = path_join(a, s->store.location, name),
+                          .offset = where.start,
+                          .size = (size_t)(where.end - where.start),
+                          .out = out,
+                          .may_skip = where.run_start == 0};
+}
+
+typedef struct {
+    const remote_file *file;
+    extent where;
+    char *out; /* NULL to keep the bytes instead */
+    arena *scratch;
+} fetching;
+
+static assay_status fetch_guarded(void *context, assay_error *err) {
+    const fetching *job = context;
+    arena *a = job->scratch;
+    remote_store *s = (remote_store *)job->file->file.store;
+    served_file *f = job->file->served;
+    char *out = job->out ? job->out : arena_alloc_unzeroed(a, (size_t)(job->where.end - job->where.start), 1);
+    http_request request = range_request(s, a, f->name, job->where, out);
+    http_reply reply;
+    TRY(send_range(s, a, f, &request, &reply, err));
+    if (!reply.ok) {
+        s->explain(s, a, request.subject, &reply, err);
+        return err->status = ASSAY_UNREACHABLE; /* it was there when it was opened */
+    }
+    bool resized =
+        reply.received != request.size || (reply.total != UNKNOWN_COUNT && reply.total != f->facts.size);
+    if (resized || (f->version != 0 && version_of(&reply) != 0 && version_of(&reply) != f->version))
+        return FAIL(err, ASSAY_UNREACHABLE, "%s: it changed on the server while it was being read",
+                    request.subject);
+    if (!job->out)
+        readahead_keep(s->kept, job->where, out);
+    return ASSAY_OK;
+}
+
+/* A read has no arena to borrow from, so it frees its own whatever happens. */
+static assay_status fetch(const remote_file *f, extent where, char *out, assay_error *err) {
+    fetching job = {f, where, out, arena_create()};
+    assay_status status = guard_run(fetch_guarded, &job, err);
+    arena_free(job.scratch);
+    return status;
+}
+
+assay_status remote_read(const store_file *file, uint64_t offset, size_t size, void *out, assay_error *err) {
+    const remote_file *f = (const remote_file *)file;
+    size_t done = readahead_copy(((remote_store *)file->store)->kept, f->served, offset, size, out);
+    extent rest = {f->served, offset, offset + done, offset + size};
+    return done < size ? fetch(f, rest, (char *)out + done, err) : ASSAY_OK;
+}
+
+assay_status remote_read_header(const void *file, uint64_t offset, size_t size, uint64_t limit, void *out,
+                                assay_error *err) {
+    const remote_file *f = file;
+    remote_store *s = (remote_store *)f->file.store;
+    for (size_t done = 0;;) {
+        done += readahead_copy(s->kept, f->served, offset + done, size - done, (char *)out + done);
+        if (done == size)
+            return ASSAY_OK;
+        shortage lacking = {f->served, str_of(f->served->name), f->file.size, offset + done, size - done,
+                            limit};
+        extent plan = readahead_plan(s->kept, &lacking);
+        if (plan.end - plan.run_start > MAX_HEADER_BYTES)
+            return FAIL(err, ASSAY_DAMAGED, "%s: its header is longer than the limit of 1 GiB", f->file.name);
+        TRY(fetch(f, plan, NULL, err));
+    }
+}
+
+assay_status remote_open_unlisted(remote_store *s, arena *a, const char *name, store_file **out,
+                                  http_reply *reply, assay_error *err) {
+    *reply = (http_reply){0};
+    pthread_mutex_lock(&s->lock);
+    served_file *f = find_locked(s, name);
+    pthread_mutex_unlock(&s->lock);
+    if (!f) {
+        size_t first = readahead_first_bytes(str_of(name));
+        arena *scratch = arena_child(a);
+        http_request request =
+            range_request(s, a, name, (extent){.end = first}, arena_alloc_unzeroed(scratch, first, 1));
+        TRY(http_send(&s->client, a, &request, reply, err));
+        if (!reply->ok)
+            return s->explain(s, a, request.subject, reply, err);
+        if (reply->total == UNKNOWN_COUNT)
+            return FAIL(err, ASSAY_UNREACHABLE, "%s: the server does not tell its size", request.subject);
+        f = find_or_add(s, name, (file_facts){.size = reply->total}, version_of(reply));
+        set_target(s, f, reply->url != request.url ? reply->url : NULL, false);
+        readahead_keep(s->kept, (extent){f, .end = reply->received}, request.out);
+        arena_free(scratch);
+    }
+    *out = record_of(s, a, f);
+    return ASSAY_OK;
+}
+
+/* A job can't fetch more than the open files hold, and those that came from a cache are not among them. */
+assay_status remote_admit(store *base, uint64_t bytes, assay_error *err) {
+    remote_store *s = (remote_store *)base;
+    uint64_t served = 0;
+    pthread_mutex_lock(&s->lock);
+    for (const served_file *f = s->files; f; f = f->next)
+        served = count_add(served, f->facts.size);
+    pthread_mutex_unlock(&s->lock);
+    bytes = MIN_OF(bytes, served);
+    if (bytes <= s->max_download)
+        return ASSAY_OK;
+    arena *a = arena_create();
+    bool large = bytes > GIB;
+    error_set(err, ASSAY_UNREACHABLE,
+              "%s: this would download %s, and the limit is %s. Ask for fewer tensors, or allow it with "
+              "--max-download %" PRIu64 "%s",
+              base->name, worded(a, put_size, bytes), worded(a, put_size, s->max_download),
+              divide_up(bytes, large ? GIB : MIB), large ? "GiB" : "MiB");
+    arena_free(a);
+    return ASSAY_UNREACHABLE;
+}
+
+static void release_files(void *resource) {
+    remote_store *s = resource;
+    for (served_file *f = s->files, *next; f; f = next) {
+        next = f->next;
+        free(f->target);
+        free(f);
+    }
+    pthread_mutex_destroy(&s->lock);
+}
+
+assay_status remote_store_init(arena *a, remote_store *s, const source_options *options, assay_error *err) {
+    s->store.parallel_reads = MAX_IN_FLIGHT;
+    s->store.efficient_read_bytes = VALUE_READ_BYTES;
+    s->max_download = options->max_download;
+    s->kept = readahead_create(a);
+    pthread_mutex_init(&s->lock, NULL);
+    arena_defer(a, release_files, s);
+    return carrier_create(a, &s->client.carrier, err);
+}

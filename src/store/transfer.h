@@ -1,0 +1,46 @@
+/* One request and its answer, through libcurl. Any thread may make one. A thread of their own carries them
+ * all, over shared connections; it and they are gone after a few idle seconds. */
+#ifndef ASSAY_STORE_TRANSFER_H
+#define ASSAY_STORE_TRANSFER_H
+
+#include "base/error.h"
+#include "base/str.h"
+
+#define MAX_IN_FLIGHT 32
+
+typedef struct carrier carrier;
+typedef struct transfer transfer;
+
+typedef enum {
+    TRANSFER_WHOLE,
+    TRANSFER_STOPPED, /* by `receive` */
+    TRANSFER_BROKEN,  /* it may work another time */
+    TRANSFER_FAILED
+} transfer_outcome;
+
+struct transfer {
+    const char *url;
+    const char *range; /* "0-99", or NULL */
+    const char *token; /* or NULL */
+    bool headers_only;
+    uint64_t patience_ms; /* how long the server may stay silent */
+
+    /* Takes the body piece by piece, on another thread: it must not use an arena. False stops it. */
+    bool (*receive)(transfer *t, const char *bytes, size_t size);
+
+    long status;
+    str headers;
+    const char *redirect; /* the Location as a whole URL, or NULL */
+    transfer_outcome outcome;
+    const char *problem; /* if it broke or failed */
+};
+
+assay_status carrier_create(arena *a, carrier **out, assay_error *err);
+
+/* Waits for the answer, whose text lasts as long as `a`. It fails only if the caller cancels. */
+assay_status transfer_run(carrier *c, arena *a, transfer *t, assay_error *err);
+
+/* The value of a header; absent if there is none. */
+str header_value(str headers, const char *name);
+
+#endif
