@@ -1,6 +1,6 @@
 #include "model/choose.h"
 
-#include "base/checked.h"
+#include "model/choices.h"
 #include "model/index.h"
 
 static const struct {
@@ -30,27 +30,64 @@ static weight_set *lone_file(arena *a, str file) {
     return set;
 }
 
-static void put_set(builder *b, const model *m, const weight_set *set) {
-    uint64_t bytes = 0;
-    for (size_t i = 0; i < set->files.count; i++) {
-        const store_file *file;
-        assay_error unused;
-        const char *name = path_join(b->arena, m->folder, set->files.items[i].data);
-        if (store_open(m->store, b->arena, name, &file, &unused) == ASSAY_OK)
-            bytes = count_add(bytes, file->size);
+/* "a.gguf (4.1 GiB), b.gguf (7.2 GiB)", as many as a message has room for. */
+static const char *list_choices(arena *a, const choice_list *choices) {
+    enum { ROOM = 1400 };
+    builder b = {.arena = a};
+    size_t shown = 0;
+    for (; shown < choices->count && b.size < ROOM; shown++) {
+        const choice *c = &choices->items[shown];
+        put_separator(&b, ", ");
+        put(&b, c->label);
+        if (c->bytes != UNKNOWN_COUNT)
+            put_format(&b, " (%s)", worded(a, put_size, c->bytes));
     }
-    put_separator(b, ", ");
-    put_format(b, "%s (%s)", set_label(set).data, worded(b->arena, put_size, bytes));
+    if (shown < choices->count)
+        put_format(&b, " and %zu more, which `assay scan --list` shows", choices->count - shown);
+    return builder_str(&b).data;
 }
 
-static const char *list_sets(arena *a, const model *m, const weight_set_list *sets) {
-    enum { SHOWN = 28 };
+static const char *list_sets(arena *a, const weight_set_list *sets) {
     builder b = {.arena = a};
-    for (size_t i = 0; i < MIN_OF(sets->count, SHOWN); i++)
-        put_set(&b, m, &sets->items[i]);
-    if (sets->count > SHOWN)
-        put_format(&b, " and %zu more", sets->count - SHOWN);
-    return builder_str(&b).data;
+    str_list labels = {0};
+    for (size_t i = 0; i < sets->count; i++)
+        PUSH(a, labels, set_label(&sets->items[i]));
+    put_some(&b, labels.items, labels.count, 20);
+    return sets->count > 0 ? builder_str(&b).data : "none";
+}
+
+static assay_status fail_for_a_choice(arena *a, const model *m, const choice_list *choices,
+                                      assay_error *err) {
+    const choice *example = choices->items;
+    for (size_t i = 0; i < choices->count; i++)
+        example = str_contains(choices->items[i].label, "Q4_K_M") ? &choices->items[i] : example;
+    str tag = example->is_gguf && m->store->takes_tags ? quantization_in_name(example->label) : (str){0};
+    const char *by_tag = tag.data ? str_format(a, " or %s:%.*s", m->store->address, STR_ARG(tag)).data : "";
+    return FAIL(err, ASSAY_NOT_FOUND,
+                "%s: it holds %s of weights. Add the name of one to the source, as in %s%s: %s", m->source,
+                plural(a, choices->count, "set"), example->source, by_tag, list_choices(a, choices));
+}
+
+/* Large quantizations are published in subfolders, so a GGUF at the top is not yet the only one. */
+static assay_status require_no_rivals(arena *a, const model *m, const weight_set_list *best,
+                                      assay_error *err) {
+    bool looks_below = m->folder[0] == '\0' && (best->count == 0 || str_is(best->items->extension, "gguf"));
+    if (best->count <= 1 && !looks_below)
+        return ASSAY_OK;
+    store *here = store_descend(a, m->store, m->folder);
+    choice_list all = {0}, rivals = {0};
+    TRY(choices_list(a, here, looks_below, &all, &(str_list){0}, err));
+    size_t below = 0;
+    for (size_t i = 0; i < all.count; i++) {
+        const choice *c = &all.items[i];
+        bool is_here = c->place.store == here;
+        bool is_rival =
+            is_here ? set_holding(best, str_of(c->place.file)) != NULL : c->is_gguf && !c->is_companion;
+        below += is_rival && !is_here;
+        if (is_rival)
+            PUSH(a, rivals, *c);
+    }
+    return below > 0 || rivals.count > 1 ? fail_for_a_choice(a, m, &rivals, err) : ASSAY_OK;
 }
 
 static assay_status choose_in_folder(arena *a, model *m, set_family family, const char *variant,
@@ -59,13 +96,11 @@ static assay_status choose_in_folder(arena *a, model *m, set_family family, cons
     bool is_component = m->folder[0] != '\0';
     if (best.count == 0 && variant && !is_component)
         return FAIL(err, ASSAY_NOT_FOUND, "%s: there is no variant \"%s\". The weights here: %s", m->source,
-                    variant, m->sets.count > 0 ? list_sets(a, m, &m->sets) : "none");
+                    variant, list_sets(a, &m->sets));
     if (best.count == 0)
         best = sets_preferred(a, &m->sets, NULL, variant ? family : FAMILY_OTHER);
-    if (best.count > 1)
-        return FAIL(err, ASSAY_NOT_FOUND,
-                    "%s: it holds %zu sets of weights. Add the name of one to the source: %s", m->source,
-                    best.count, list_sets(a, m, &best));
+    if (best.count > 0 || family == FAMILY_OTHER)
+        TRY(require_no_rivals(a, m, &best, err));
     m->set = best.count > 0 ? best.items : NULL;
     if (!m->set || !str_is(m->set->extension, "gguf"))
         m->settings_file = settings_for(m, m->set ? set_family_of(m->set) : family);
@@ -105,7 +140,7 @@ static assay_status choose_by_file(arena *a, model *m, str file, bool single, as
 
 assay_status choose_weights(arena *a, model *m, const char *file, const source_options *options,
                             assay_error *err) {
-    if (file && name_stands_alone(a, str_of(file)))
+    if (file && (options->stands_alone || name_stands_alone(a, str_of(file))))
         return choose_by_file(a, m, str_of(file), false, err);
     TRY(store_list(m->store, a, m->folder, &m->listing, err));
     m->sets = sets_find(a, &m->listing);
