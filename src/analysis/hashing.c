@@ -1,0 +1,197 @@
+/* A digest takes its bytes in order, so the work is shared out by item. Small items that lie side by side are
+ * read in one go. Where reads are slow, a large item is fetched in parts at once, which then take turns. */
+#include "analysis/hashing.h"
+
+#include "base/checked.h"
+#include "base/guard.h"
+#include "base/pool.h"
+#include "base/progress.h"
+#include "base/sort.h"
+#include "base/wait.h"
+#include "packing/reader.h"
+#include "packing/window.h"
+
+#define LARGEST_GAP 4096 /* between items that are read in one go: alignment, or a zip entry's header */
+
+/* An item that is fetched in parts. */
+typedef struct {
+    hasher *hasher;
+    uint64_t hashed; /* under the job's lock */
+} relay;
+
+typedef struct {
+    hash_item *items;
+    size_t count;
+    uint64_t start, bytes; /* in the one item; or for several, `bytes` of their file */
+    relay *relay;          /* NULL unless it is a part */
+} task;
+
+typedef struct {
+    arena *arena;
+    weight_reader *reader;
+    char *buffer;
+    hasher *hashers[HASH_GIT + 1];
+} worker;
+
+typedef struct {
+    LIST(task) tasks;
+    worker *workers;
+    size_t read_bytes;
+    pthread_mutex_t lock;
+    pthread_cond_t turn;
+    bool has_failed;
+} job;
+
+hash_item hash_item_of_file(arena *a, const store_file *file, hash_algorithm algorithm) {
+    container *c = NEW(a, container);
+    tensor *t = NEW(a, tensor);
+    c->file = file;
+    *t = (tensor){.type = &type_table[TYPE_U8], .container = c, .bytes = file->size};
+    return (hash_item){t, file->size, algorithm};
+}
+
+/* ---- Planning ---- */
+
+static bool joins(task *last, const hash_item *item, size_t read_bytes) {
+    const tensor *first = last->items->tensor, *t = item->tensor;
+    uint64_t end = first->offset + last->bytes;
+    bool is_next = t->container == first->container && t->offset >= end && t->offset - end <= LARGEST_GAP;
+    if (!is_next || last->relay || t->strides || first->strides ||
+        t->offset + item->bytes - first->offset > read_bytes)
+        return false;
+    last->count++;
+    last->bytes = t->offset + item->bytes - first->offset;
+    return true;
+}
+
+static assay_status plan_item(arena *a, job *j, hash_item *item, assay_error *err) {
+    if (j->tasks.count > 0 && joins(&j->tasks.items[j->tasks.count - 1], item, j->read_bytes))
+        return ASSAY_OK;
+    const tensor *t = item->tensor;
+    if (t->container->file->store->parallel_reads == 0 || t->strides || item->bytes <= j->read_bytes) {
+        PUSH(a, j->tasks, (task){item, 1, 0, item->bytes});
+        return ASSAY_OK;
+    }
+    relay *r = NEW(a, relay);
+    TRY(hasher_make(a, item->algorithm, &r->hasher, err));
+    for (uint64_t start = 0; start < item->bytes; start += j->read_bytes)
+        PUSH(a, j->tasks, (task){item, 1, start, MIN_OF(j->read_bytes, item->bytes - start), r});
+    return ASSAY_OK;
+}
+
+/* So that no core is left with a large item at the end. The parts of one stay in order. */
+static int largest_first(const void *a, const void *b, const void *unused) {
+    (void)unused;
+    return compare_counts(((const task *)b)->items->bytes / MIB, ((const task *)a)->items->bytes / MIB);
+}
+
+/* ---- Working ---- */
+
+static void finish(worker *w, hasher *h, hash_item *item) {
+    char digits[MAX_DIGEST_DIGITS + 1];
+    item->digest = str_copy(w->arena, hasher_end(h, digits));
+}
+
+static assay_status hash_whole(const job *j, worker *w, hash_item *item, assay_error *err) {
+    hasher **h = &w->hashers[item->algorithm];
+    if (!*h)
+        TRY(hasher_make(w->arena, item->algorithm, h, err));
+    hasher_begin(*h, item->bytes);
+    for (uint64_t start = 0; start < item->bytes; start += j->read_bytes) {
+        size_t size = (size_t)MIN_OF(j->read_bytes, item->bytes - start);
+        TRY(start > 0 ? progress_poll(err) : ASSAY_OK);
+        TRY(tensor_read_bytes(w->reader, item->tensor, start, size, w->buffer, err));
+        hasher_add(*h, w->buffer, size);
+        progress_add(size);
+    }
+    finish(w, *h, item);
+    return ASSAY_OK;
+}
+
+/* False if its turn will never come. */
+static bool wait_for_turn(job *j, const task *t, assay_error *err) {
+    for (;;) {
+        pthread_mutex_lock(&j->lock);
+        if (t->relay->hashed != t->start && !j->has_failed)
+            wait_briefly(&j->turn, &j->lock);
+        bool is_due = t->relay->hashed == t->start, has_failed = j->has_failed;
+        pthread_mutex_unlock(&j->lock);
+        if (is_due || has_failed)
+            return is_due;
+        progress_poll(err); /* a cancellation fails the part that this one waits for */
+    }
+}
+
+typedef struct {
+    job *job;
+    worker *worker;
+    const task *task;
+    bool was_hashed;
+} part;
+
+static assay_status hash_part(void *context, assay_error *err) {
+    part *p = context;
+    const task *t = p->task;
+    hasher *h = t->relay->hasher;
+    TRY(tensor_read_bytes(p->worker->reader, t->items->tensor, t->start, (size_t)t->bytes, p->worker->buffer,
+                          err));
+    progress_add(t->bytes);
+    p->was_hashed = wait_for_turn(p->job, t, err);
+    if (!p->was_hashed)
+        return ASSAY_OK; /* the part that failed tells why */
+    if (t->start == 0)
+        hasher_begin(h, t->items->bytes);
+    hasher_add(h, p->worker->buffer, (size_t)t->bytes);
+    if (t->start + t->bytes == t->items->bytes)
+        finish(p->worker, h, t->items);
+    return ASSAY_OK;
+}
+
+static assay_status run_part(part p, assay_error *err) {
+    assay_status status = guard_run(hash_part, &p, err);
+    pthread_mutex_lock(&p.job->lock);
+    p.job->has_failed |= status != ASSAY_OK;
+    p.task->relay->hashed += p.was_hashed ? p.task->bytes : 0;
+    pthread_cond_broadcast(&p.job->turn);
+    pthread_mutex_unlock(&p.job->lock);
+    return status;
+}
+
+static assay_status run_task(void *context, size_t number, size_t worker_number, assay_error *err) {
+    job *j = context;
+    worker *w = &j->workers[worker_number];
+    const task *t = &j->tasks.items[number];
+    const tensor *first = t->items->tensor;
+    if (t->relay)
+        return run_part((part){j, w, t}, err);
+    if (t->count > 1 && t->bytes > 0)
+        TRY(weight_reader_preload(w->reader, first->container->file, first->offset, (size_t)t->bytes, err));
+    for (size_t i = 0; i < t->count; i++)
+        TRY(hash_whole(j, w, &t->items[i], err));
+    return ASSAY_OK;
+}
+
+assay_status hash_items(arena *a, store *s, hash_item *items, size_t count, uint64_t threads,
+                        assay_error *err) {
+    job j = {.read_bytes = MAX_OF(LOCAL_READ_BYTES, s->efficient_read_bytes),
+             .lock = PTHREAD_MUTEX_INITIALIZER,
+             .turn = PTHREAD_COND_INITIALIZER};
+    uint64_t total = 0;
+    for (size_t i = 0; i < count; i++)
+        total = count_add(total, items[i].bytes);
+    TRY(store_admit(s, total, err));
+    for (size_t i = 0; i < count; i++)
+        TRY(plan_item(a, &j, &items[i], err));
+    sort_stable(a, j.tasks.items, j.tasks.count, sizeof *j.tasks.items, largest_first, NULL);
+
+    size_t workers = store_workers(s, threads, j.tasks.count);
+    arena *buffers = arena_child(a);
+    j.workers = NEW_ARRAY(a, worker, workers);
+    for (size_t i = 0; i < workers; i++)
+        j.workers[i] = (worker){arena_child(a), weight_reader_make(arena_child(buffers)),
+                                arena_alloc_unzeroed(buffers, j.read_bytes, 1)};
+    progress_begin("hashing", total);
+    assay_status status = pool_run(run_task, &j, j.tasks.count, workers, err);
+    arena_free(buffers);
+    return status;
+}
