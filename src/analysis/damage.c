@@ -69,17 +69,27 @@ static int worst_first(const void *a, const void *b, const void *unused) {
     return (int)((const damage *)b)->rule->severity - (int)((const damage *)a)->rule->severity;
 }
 
-damage_list damage_of(arena *a, const model *m, severity least) {
-    cause_list causes = {0};
-    gather(a, &causes, &m->defects, least);
-    gather(a, &causes, &m->weights.defects, least);
+static damage_list damage_from(arena *a, const cause_list *causes) {
     damage_list all = {0};
-    for (size_t i = 0; i < causes.count; i++) {
-        cause *c = &causes.items[i];
+    for (size_t i = 0; i < causes->count; i++) {
+        cause *c = &causes->items[i];
         c->damage.message = message_of(a, c);
         c->damage.files = c->files.names;
         PUSH(a, all, c->damage);
     }
     sort_stable(a, all.items, all.count, sizeof *all.items, worst_first, NULL);
     return all;
+}
+
+damage_list damage_of(arena *a, const model *m, severity least) {
+    cause_list causes = {0};
+    gather(a, &causes, &m->defects, least);
+    gather(a, &causes, &m->weights.defects, least);
+    return damage_from(a, &causes);
+}
+
+damage_list damage_among(arena *a, const defect_list *defects) {
+    cause_list causes = {0};
+    gather(a, &causes, defects, SEVERITY_NOTE);
+    return damage_from(a, &causes);
 }

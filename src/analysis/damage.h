@@ -15,5 +15,6 @@ typedef LIST(damage) damage_list;
 
 /* Those of `least` severity or worse, the worst first. */
 damage_list damage_of(arena *a, const model *m, severity least);
+damage_list damage_among(arena *a, const defect_list *defects);
 
 #endif

@@ -163,7 +163,7 @@ static void write_tally(report *r, const check_result *result) {
     if (result->health == HEALTH_SOUND)
         put_c(&b, "No faults found");
     else if (result->health == HEALTH_UNVERIFIED)
-        put_c(&b, "Not verified, though the general checks found no fault");
+        put_c(&b, "Not verified: the general checks found no fault");
     for (size_t s = COUNT_OF(result->counts); s-- > 0;) {
         if (result->counts[s] == 0)
             continue;
@@ -185,7 +185,7 @@ static void describe_coverage(report *r, const check_answer *answer) {
     REPORT(r, "total", c->total);
     REPORT(r, "rules", c->rules);
     REPORT(r, "skipped", c->skipped);
-    REPORT(r, "deep", answer->asked->check.deep);
+    REPORT(r, "weights_read", c->weights_read);
     report_close(r, '}');
 
     write_tally(r, &answer->result);
@@ -193,14 +193,15 @@ static void describe_coverage(report *r, const check_answer *answer) {
         report_text(r, STYLE_PLAIN, " %zu of %zu shapes checked%s%.*s.", c->checked, c->total,
                     c->rules.data ? " by " : "", STR_ARG(c->rules));
     else if (c->rules.data)
-        report_text(r, STYLE_PLAIN, " No shapes to check; settings checked by %.*s.", STR_ARG(c->rules));
+        report_text(r, STYLE_PLAIN, " Settings alone checked, by %.*s.", STR_ARG(c->rules));
     else
         report_text(r, STYLE_PLAIN, " No shapes checked.");
     for (size_t i = 0; i < c->skipped.count; i++)
         report_text(r, STYLE_PLAIN, " %.*s", STR_ARG(c->skipped.items[i]));
-    if (c->total > 0)
-        report_text(r, STYLE_PLAIN,
-                    answer->asked->check.deep ? " Values read." : " Values not read: --deep.");
+    if (c->weights_read > 0)
+        report_text(r, STYLE_PLAIN, " Values of %s read.", plural(r->arena, c->weights_read, "weight"));
+    else if (c->total > 0 && !answer->asked->check.deep)
+        report_text(r, STYLE_PLAIN, " Values not read: --deep.");
     report_newline(r);
 }
 

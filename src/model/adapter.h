@@ -77,6 +77,9 @@ typedef struct {
     prefix_change change; /* that it took to find it; both empty if none */
 } base_match;
 
+/* Whether they are of the diffusion world, where each tool names the same modules its own way. */
+bool adapter_is_for_diffusion(const adapter *lora, const model *base);
+
 /* A match for each pair, then one for each carried weight. */
 const base_match *adapter_match(arena *a, const adapter *lora, const model *base);
 

@@ -118,6 +118,10 @@ static void match_by_name(arena *a, const str_list *wanted, const weight_table *
     }
 }
 
+bool adapter_is_for_diffusion(const adapter *lora, const model *base) {
+    return lora->form == ADAPTER_KOHYA || lora->form == ADAPTER_DIFFUSERS || base->kind == KIND_PIPELINE;
+}
+
 const base_match *adapter_match(arena *a, const adapter *lora, const model *base) {
     str_list wanted = {0};
     for (size_t i = 0; i < lora->pairs.count; i++) {
@@ -127,9 +131,10 @@ const base_match *adapter_match(arena *a, const adapter *lora, const model *base
     for (size_t i = 0; i < lora->carried.count; i++)
         PUSH(a, wanted, lora->carried.items[i].name);
     base_match *matches = NEW_ARRAY(a, base_match, wanted.count);
-    bool for_diffusion =
-        lora->form == ADAPTER_KOHYA || lora->form == ADAPTER_DIFFUSERS || base->kind == KIND_PIPELINE;
-    (for_diffusion ? match_flattened : match_by_name)(a, &wanted, &base->weights, matches);
+    if (adapter_is_for_diffusion(lora, base))
+        match_flattened(a, &wanted, &base->weights, matches);
+    else
+        match_by_name(a, &wanted, &base->weights, matches);
     return matches;
 }
 

@@ -12,8 +12,19 @@ static const struct {
     unsigned kinds;
 } checks[] = {
     {check_damage, EVERY_KIND},
+    {check_weight_sets, OF(KIND_MODEL) | OF(KIND_ADAPTER) | OF(KIND_SETTINGS)},
+    {check_saving, OF(KIND_MODEL) | OF(KIND_ADAPTER) | OF(KIND_PROJECTOR) | OF(KIND_IMATRIX)},
     {check_quantization, OF(KIND_MODEL) | OF(KIND_SETTINGS)},
     {check_architecture, OF(KIND_MODEL) | OF(KIND_SETTINGS)},
+    {check_gguf_tokenizer, OF(KIND_MODEL) | OF(KIND_VOCABULARY)},
+    {check_tokens, OF(KIND_MODEL) | OF(KIND_SETTINGS) | OF(KIND_VOCABULARY)},
+    {check_settings, OF(KIND_MODEL) | OF(KIND_SETTINGS)},
+    {check_adapter, OF(KIND_ADAPTER)},
+    {check_projector, OF(KIND_PROJECTOR)},
+    {check_imatrix, OF(KIND_IMATRIX)},
+    {check_reference, EVERY_KIND},
+    {check_runtime_needs, OF(KIND_MODEL) | OF(KIND_SETTINGS)},
+    {check_values, EVERY_KIND},
 };
 
 static assay_status run_checks(checker *ck, assay_error *err) {
@@ -49,6 +60,7 @@ static void add_coverage(coverage *all, const checker *ck) {
     const coverage *own = &ck->coverage;
     all->checked += own->checked;
     all->total += own->total;
+    all->weights_read += own->weights_read;
     if (!all->rules.data)
         all->rules = own->rules;
     else if (own->rules.data && str_find(all->rules, own->rules) == NOT_FOUND)

@@ -36,6 +36,7 @@ typedef struct {
     size_t checked, total; /* stored tensors whose shapes were held to a rule */
     str rules;             /* whose: "the rules for gemma4 (transformers 5)". Absent if there are none */
     str_list skipped;      /* what could not be verified, as sentences */
+    size_t weights_read;   /* by --deep */
 } coverage;
 
 /* For --explain: one kind of tensor in one kind of layer. */
@@ -67,7 +68,14 @@ typedef struct {
 typedef assay_status (*check_fn)(checker *ck, assay_error *err);
 
 PRINTF_LIKE(3, 4) finding *check_report(checker *ck, const rule *r, const char *format, ...);
+
+/* The same for a cause that touches these tensors, the first few of which it shows. NULL if there are none.
+ */
+PRINTF_LIKE(4, 5)
+finding *check_report_on(checker *ck, const rule *r, str_list tensors, const char *format, ...);
+
 PRINTF_LIKE(4, 5) void finding_detail(checker *ck, finding *f, const char *label, const char *format, ...);
+void finding_some(checker *ck, finding *f, const char *label, const str_list *items); /* "a, b and 7 more" */
 void finding_touches(checker *ck, finding *f, str tensor_name);
 void finding_fix(checker *ck, finding *f, str key, datum value);
 

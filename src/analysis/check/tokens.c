@@ -1,0 +1,216 @@
+/* The vocabulary against the embedding, and the stop tokens against the vocabulary and the chat template. */
+#include "analysis/check/general.h"
+#include "analysis/check/token_survey.h"
+#include "model/dimensions.h"
+#include "model/special_tokens.h"
+#include "model/templates.h"
+#include "model/vocabulary.h"
+
+static const rule rule_tokens_without_rows = {"tokens-without-rows", SEVERITY_WARNING};
+static const rule rule_special_token_range = {"special-token-range", SEVERITY_WARNING};
+static const rule rule_duplicate_token = {"duplicate-token", SEVERITY_ERROR};
+static const rule rule_never_stops = {"never-stops", SEVERITY_WARNING};
+static const rule rule_template_token = {"template-token", SEVERITY_WARNING};
+
+/* The tokens that chat templates end a turn with. */
+static const struct {
+    const char *text;
+    bool stops_llama_cpp; /* which knows it by its text, whatever the keys say */
+} turn_ends[] = {
+    {"<|im_end|>", true},
+    {"<|eot_id|>", true},
+    {"<|end|>", true},
+    {"<end_of_turn>", true},
+    {"<end_of_utterance>", true},
+    {"<turn|>", true},
+    {"<|eot|>", false},
+    {"<|END_OF_TURN_TOKEN|>", false},
+    {"<|end_of_turn|>", false},
+    {"[|endofturn|]", false},
+};
+
+typedef struct {
+    checker *ck;
+    const weight *embedding; /* may be NULL */
+    special_token_list special;
+    token_survey survey; /* it seeks the tokens that may end a turn */
+    size_t named_ends;   /* the first so many of those, which the template spells out */
+} token_facts;
+
+/* ---- The embedding ---- */
+
+static bool is_named_as_embedding(str name) {
+    static const char *const modules[] = {"embed_tokens",    "token_embd",     "wte",
+                                          "word_embeddings", "tok_embeddings", "token_embedding",
+                                          "shared",          "embed_in",       NULL};
+    return str_cut_suffix(&name, ".weight") &&
+           (str_is_any(str_after_last(name, '.'), modules) || str_starts(name, "backbone.embedding"));
+}
+
+/* Speech and picture codes have embeddings of the same names, far shorter than that of the text. */
+const weight *token_embedding(arena *a, const model *m) {
+    const weight *longest = NULL;
+    for (const weight *w = m->weights.items; w < m->weights.items + m->weights.count; w++)
+        if (w->shape.rank == 2 && (!longest || w->shape.dims[0] > longest->shape.dims[0]) &&
+            is_named_as_embedding(w->name))
+            longest = w;
+    uint64_t stated = longest ? datum_count_or(dimensions_read(a, m).vocabulary, 0) : 0;
+    return longest && longest->shape.dims[0] > stated / 2 ? longest : NULL;
+}
+
+static void report_rowless(const token_facts *t) {
+    checker *ck = t->ck;
+    if (t->survey.rowless.names.count == 0)
+        return;
+    finding *f = check_report(ck, &rule_tokens_without_rows,
+                              "the tokenizer has %" PRIu64 " tokens and %s has %" PRIu64
+                              " rows, so using one of the last fails with an index error",
+                              t->survey.length, t->embedding->name.data, t->survey.rows);
+    finding_some(ck, f, "no row", &t->survey.rowless.names);
+    uint64_t stated = datum_count_or(text_setting(ck->model->settings, "vocab_size"), UNKNOWN_COUNT);
+    if (stated != UNKNOWN_COUNT)
+        finding_detail(ck, f, "stated", "vocab_size = %" PRIu64, stated);
+    finding_detail(ck, f, "remedy",
+                   "resize_token_embeddings(len(tokenizer)), or restore the original tokenizer");
+}
+
+/* ---- Special tokens ---- */
+
+static void put_special(builder *b, const special_token *s) {
+    put_count(b, s->id);
+    if (s->text.data)
+        put_format(b, " %.*s", STR_ARG(s->text));
+    if (s->origin)
+        put_format(b, " (%s)", s->origin);
+}
+
+/* A token that the tokenizer has, past the rows, is already reported as that. */
+static void check_ranges(const token_facts *t) {
+    checker *ck = t->ck;
+    bool gguf = model_is_gguf(ck->model);
+    uint64_t limit = gguf && t->survey.length > 0 ? t->survey.length : t->survey.rows;
+    finding *f = NULL;
+    for (const special_token *s = t->special.items; s < t->special.items + t->special.count; s++) {
+        if (s->id >= UINT32_MAX || s->id < limit || s->text.data) /* a GGUF has -1 as that */
+            continue;
+        if (!f)
+            f = check_report(ck, &rule_special_token_range,
+                             "a special token's id is outside the vocabulary of %" PRIu64 ", so %s", limit,
+                             gguf ? "llama.cpp takes a default in its place"
+                                  : "the model can neither read nor write it");
+        builder b = {.arena = ck->arena};
+        put_special(&b, s);
+        finding_detail(ck, f, s->role, "%s", builder_str(&b).data);
+    }
+}
+
+/* ---- The end of a turn ---- */
+
+static bool is_stop(const special_token *s) {
+    static const char *const roles[] = {"eos", "eot", "eom", NULL};
+    return s->id != UNKNOWN_COUNT && str_is_any(str_of(s->role), roles);
+}
+
+static bool generates_text(const model *m) {
+    str name = datum_string(datum_at(datum_get(m->settings, "architectures"), 0));
+    return !name.data || str_contains(name, "CausalLM") || str_contains(name, "Generation") ||
+           str_contains(name, "LMHead");
+}
+
+static void seek_turn_ends(token_facts *t, str template) {
+    arena *a = t->ck->arena;
+    if (str_contains(template, "<|return|>")) /* in gpt-oss, <|end|> closes a message and not the turn */
+        return;
+    for (size_t i = 0; i < COUNT_OF(turn_ends); i++)
+        if (str_contains(template, turn_ends[i].text))
+            PUSH(a, t->survey.sought, (sought_token){str_of(turn_ends[i].text), UNKNOWN_COUNT});
+    t->named_ends = t->survey.sought.count;
+    str eos = token_content(datum_get(model_document(t->ck->model, "tokenizer_config.json"), "eos_token"));
+    /* Phi's templates add eos_token only after the whole conversation. */
+    if (eos.size > 0 && str_contains(template, "eos_token") && !str_contains(template, "<|end|>"))
+        PUSH(a, t->survey.sought, (sought_token){eos, UNKNOWN_COUNT});
+}
+
+static str stop_key(const model *m) {
+    if (model_is_gguf(m))
+        return STR("tokenizer.ggml.eot_token_id");
+    if (model_document(m, "generation_config.json"))
+        return STR("generation_config.eos_token_id");
+    str nested = STR("text_config.eos_token_id");
+    return datum_is_set(datum_path(m->settings, nested)) ? nested : STR("eos_token_id");
+}
+
+static void offer_stop(const token_facts *t, finding *f, uint64_t id) {
+    checker *ck = t->ck;
+    LIST(datum) ids = {0};
+    for (const special_token *s = t->special.items; s < t->special.items + t->special.count; s++) {
+        if (!is_stop(s))
+            continue;
+        builder b = {.arena = ck->arena};
+        put_special(&b, s);
+        finding_detail(ck, f, ids.count == 0 ? "stops at" : "and at", "%s", builder_str(&b).data);
+        PUSH(ck->arena, ids, datum_of_count(ck->arena, s->id));
+    }
+    PUSH(ck->arena, ids, datum_of_count(ck->arena, id));
+    f->fix_lead = "it stops with";
+    finding_fix(ck, f, stop_key(ck->model),
+                model_is_gguf(ck->model) ? ids.items[ids.count - 1] : datum_of_array(ids.items, ids.count));
+}
+
+static bool llama_cpp_stops_at(str text) {
+    for (size_t i = 0; i < COUNT_OF(turn_ends); i++)
+        if (str_is(text, turn_ends[i].text))
+            return turn_ends[i].stops_llama_cpp;
+    return false;
+}
+
+static void check_turn_ends(const token_facts *t) {
+    checker *ck = t->ck;
+    const sought_token *end = NULL;
+    for (size_t i = t->survey.sought.count; i-- > 0;) {
+        const sought_token *sought = &t->survey.sought.items[i];
+        for (size_t j = 0; j < t->special.count; j++)
+            if (is_stop(&t->special.items[j]) && t->special.items[j].id == sought->id)
+                return;
+        end = sought->id != UNKNOWN_COUNT ? sought : end;
+    }
+    if (t->named_ends > 0 && !end && t->survey.read_learnt && t->survey.defects.count == 0)
+        check_report(ck, &rule_template_token,
+                     "the chat template ends turns with %s, which is no token of this tokenizer: generation "
+                     "can't stop at it. The template may be another model's",
+                     t->survey.sought.items[0].text.data);
+    if (!end || check_has(ck, rule_special_token_range.id))
+        return;
+    bool rescued = model_is_gguf(ck->model) && llama_cpp_stops_at(end->text);
+    finding *f =
+        check_report(ck, &rule_never_stops,
+                     "the chat template ends turns with %s (%" PRIu64 "), which is not a stop token: %s",
+                     end->text.data, end->id,
+                     rescued ? "llama.cpp knows it by its text, but other runtimes may not stop there"
+                             : "in a chat the model will go on to write the next turn");
+    f->severity = rescued ? SEVERITY_NOTE : f->severity;
+    offer_stop(t, f, end->id);
+}
+
+assay_status check_tokens(checker *ck, assay_error *err) {
+    const model *m = ck->model;
+    token_facts t = {ck, token_embedding(ck->arena, m), .survey.thorough = ck->options->deep};
+    t.survey.rows = t.embedding && !model_is_gguf(m) ? t.embedding->shape.dims[0] : UNKNOWN_COUNT;
+    template_list templates;
+    TRY(templates_read(ck->arena, m, &templates, err));
+    if (templates.count > 0 && generates_text(m))
+        seek_turn_ends(&t, templates.items[0].text);
+    TRY(special_tokens_read(ck->arena, m, &t.special, err));
+    TRY(survey_tokens(ck->arena, m, &t.survey, err));
+
+    report_defects(ck, &t.survey.defects);
+    if (t.survey.repeated.count > 0)
+        finding_some(
+            ck,
+            check_report(ck, &rule_duplicate_token, "two tokens have the same text, and llama.cpp aborts"),
+            "", &t.survey.repeated);
+    report_rowless(&t);
+    check_ranges(&t);
+    check_turn_ends(&t);
+    return ASSAY_OK;
+}
