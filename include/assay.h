@@ -62,6 +62,9 @@ ASSAY_API void assay_options_free(assay_options *options);
 
 typedef struct assay_model assay_model;
 
+/* A size or an offset that an unknown type, or damage, hides. */
+#define ASSAY_UNKNOWN UINT64_MAX
+
 /* A tensor as it is stored. */
 typedef struct {
     const char *name; /* NUL-terminated, but it may hold NULs of its own */

@@ -1,0 +1,20 @@
+# The man page and the completions. Their generator has to run here, so a cross build goes without.
+if(CMAKE_CROSSCOMPILING)
+    return()
+endif()
+file(GLOB manual_sources CONFIGURE_DEPENDS tools/manual/*.c)
+add_executable(assay-manual ${manual_sources} src/cli/catalog.c)
+target_link_libraries(assay-manual PRIVATE assay_internal)
+
+function(assay_generate kind file destination)
+    set(output ${PROJECT_BINARY_DIR}/manual/${file})
+    add_custom_command(OUTPUT ${output} COMMAND assay-manual ${kind} >${output} DEPENDS assay-manual)
+    add_custom_target(assay_${kind} ALL DEPENDS ${output})
+    install(FILES ${output} DESTINATION ${destination})
+endfunction()
+
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/manual)
+assay_generate(man assay.1 ${CMAKE_INSTALL_MANDIR}/man1)
+assay_generate(bash assay ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
+assay_generate(zsh _assay ${CMAKE_INSTALL_DATADIR}/zsh/site-functions)
+assay_generate(fish assay.fish ${CMAKE_INSTALL_DATADIR}/fish/vendor_completions.d)
