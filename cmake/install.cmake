@@ -4,8 +4,9 @@ set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/assay)
 
 set_target_properties(assay_shared PROPERTIES EXPORT_NAME assay)
 set_target_properties(assay_static PROPERTIES EXPORT_NAME static)
-target_link_libraries(assay_static INTERFACE
-    ${yaml_0_1_LINK_LIBRARIES} ${libpcre2_8_LINK_LIBRARIES} pthread m ${CMAKE_DL_LIBS})
+get_target_property(linked assay_dependencies INTERFACE_LINK_LIBRARIES)
+list(TRANSFORM linked REPLACE Threads::Threads pthread)
+target_link_libraries(assay_static INTERFACE ${linked})
 
 install(TARGETS assay)
 install(TARGETS assay_shared assay_static EXPORT assay INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})

@@ -108,7 +108,7 @@ typedef struct {
 /* Weights are numbered in on-disk order. False if `index` is past the last. */
 ASSAY_API bool assay_model_weight(const assay_model *handle, size_t index, assay_weight *out);
 
-/* ASSAY_NOT_FOUND, with the nearest name, if there is none; ASSAY_DAMAGED if its values can't be decoded. */
+/* ASSAY_NOT_FOUND, with the nearest name, if there is none; ASSAY_DAMAGED if its bytes can't be read. */
 ASSAY_API assay_status assay_model_find(const assay_model *handle, const char *name, assay_weight *out,
                                         assay_error *err);
 

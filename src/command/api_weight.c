@@ -19,8 +19,8 @@ bool assay_model_weight(const assay_model *handle, size_t index, assay_weight *o
     return true;
 }
 
-static assay_status require_decodable(const model *m, const weight *w, assay_error *err) {
-    const char *why = weight_undecodable(w);
+static assay_status require_readable(const model *m, const weight *w, assay_elements as, assay_error *err) {
+    const char *why = as == ASSAY_FLOATS ? weight_undecodable(w) : tensor_unreadable(w->data);
     return why ? FAIL(err, ASSAY_DAMAGED, "%s: %s can't be read: %s", m->source, w->name.data, why)
                : ASSAY_OK;
 }
@@ -37,7 +37,7 @@ static assay_status find(void *context, assay_error *err) {
     const model *m = f->handle->model;
     size_t at = map_find(&m->weights.names, f->name);
     if (assay_model_weight(f->handle, at, f->out))
-        return require_decodable(m, &m->weights.items[at], err);
+        return require_readable(m, &m->weights.items[at], ASSAY_STORED, err);
     suggester nearest = {.typed = f->name};
     for (size_t i = 0; i < m->weights.count; i++)
         suggest_consider(&nearest, m->weights.items[i].name);
@@ -96,7 +96,7 @@ static assay_status check_request(const reading *job, assay_error *err) {
     if (job->index >= job->model->weights.count)
         return FAIL(err, ASSAY_USAGE, "%s: that weight is not of this model", job->model->source);
     const weight *w = &job->model->weights.items[job->index];
-    TRY(require_decodable(job->model, w, err));
+    TRY(require_readable(job->model, w, job->as, err));
     if (count_add(job->first, job->count) > shape_elements(w->shape))
         return FAIL(err, ASSAY_USAGE, "%s has only %" PRIu64 " values", w->name.data,
                     shape_elements(w->shape));

@@ -9,14 +9,9 @@ from pathlib import Path
 import pytest
 from support.command import PROGRAM, ROOT, text
 from support.models import llama_tensors, write_llama
+from support.processes import output
 
 pytestmark = pytest.mark.optimized
-
-
-def output(*command, **environment):
-    done = subprocess.run(command, env=os.environ | environment, capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
 
 
 @pytest.fixture(scope="module")

@@ -119,10 +119,10 @@ def test_nested_tensors_and_plain_values_are_named_by_their_paths():
     write_torch("m.ckpt", checkpoint)
     assert list(rows("tensors", "m.ckpt")) == ["state_dict.a.weight", "optimizer.state.7.0"]
     assert result("meta", "m.ckpt")["metadata"] == {
-        "epoch": -3,
-        "args.lr": 0.5,
-        "args.betas": [0.9, 0.99],
-        "args.name": "é",
+        "pickle.epoch": -3,
+        "pickle.args.lr": 0.5,
+        "pickle.args.betas": [0.9, 0.99],
+        "pickle.args.name": "é",
     }
 
 
