@@ -195,6 +195,13 @@ def test_a_call_into_the_system_is_an_error_and_is_not_made(data):
     assert not Path("ran").exists()
 
 
+def test_torchscript_is_listed_and_said_to_carry_code():
+    module = Global("__torch__", "Net")(state={"weight": MATRIX})
+    write_archive("m.pt", archive_entries(module) | {"constants.pkl": pickle.dumps(())})
+    assert list(rows("tensors", "m.pt")) == ["weight"]
+    assert "TorchScript" in found("m.pt")["pickle-imports"]["message"]
+
+
 def test_a_name_that_only_passes_through_torch_is_not_its_own():
     write_torch("m.pt", Global("torch", "serialization.os.getcwd")(), protocol=4)
     assert "torch.serialization.os.getcwd" in found("m.pt")["pickle-imports"]["message"]
@@ -271,12 +278,15 @@ def test_a_cycle_is_followed_once():
     [
         b"N" + b"\x85" * 100000 + b".",  # nesting
         b"N" + b"2\x86" * 100 + b".",  # 2^100 paths
-        b"Nr" + struct.pack("<I", 2**32 - 1) + b".",  # a memo of four billion
     ],
-    ids=["depth", "fan-out", "memo"],
+    ids=["depth", "fan-out"],
 )
 def test_a_pickle_past_a_limit_is_refused(data):
     assert "limit" in found(with_pickle(data))["over-limit"]["message"]
+
+
+def test_a_memo_index_cannot_reserve_memory():
+    assert "memo" in found(with_pickle(b"Nr" + struct.pack("<I", 2**25) + b"."))["bad-header"]["message"]
 
 
 @both_layouts

@@ -64,13 +64,6 @@ def test_a_whole_module_has_the_names_and_parameters_of_its_state_dict(layout):
     )
 
 
-def test_torchscript_is_listed_and_said_to_carry_code():
-    module = network()
-    torch.jit.script(module).save("m.pt")
-    assert rows("tensors", "m.pt").keys() == module.state_dict().keys()
-    assert any("TorchScript" in each["message"] for each in findings("m.pt"))
-
-
 @pytest.mark.parametrize(
     "extra",
     [

@@ -51,7 +51,8 @@ def test_the_installed_command_works(installed, request):
 @pytest.mark.parametrize("installed", ["from_wheel", "from_git"])
 def test_the_installed_module_works_and_is_typed(installed, request):
     prefix = request.getfixturevalue(installed)
-    code = "import assay; m = assay.open('llama'); print(m.stats().total.count, m.check().passed, assay.__path__[0])"
+    code = "import assay; m = assay.open('llama'); "
+    code += "print(m.stats().total.count, m.check().passed, assay.__path__[0])"
     write_llama()
     count, passed, folder = output(prefix / "bin/python", "-c", code).split()
     assert (int(count), passed) == (PARAMETERS, "True")

@@ -7,16 +7,18 @@
 #define MAX_KEYS 100000
 #define LONGEST_KEPT_LIST 1024
 
-/* A few bytes of pickle can share one object along 2^100 paths. Visits and names are charged to this. */
-#define MAX_WORK (512 * MIB)
+/* A few bytes of pickle can share one object along 2^100 paths. So each visit, name and tensor is charged, in
+ * bytes, to an allowance that follows the size of the pickle. */
+#define ALLOWANCE(pickle_bytes) (16 * MIB + 64 * MIN_OF(pickle_bytes, 16 * MIB))
 #define VISIT_WORK 16
+#define TENSOR_WORK 256
 
 typedef struct {
     arena *scratch, *arena;
     container *container;
     found_tensors tensors;
     builder path;
-    size_t depth, work;
+    uint64_t depth, work, allowance;
     const char *exceeded;
 } walker;
 
@@ -96,7 +98,7 @@ static void visit_sequence(walker *w, pickled_list items) {
     if (plain < items.count || plain == 0 || plain > LONGEST_KEPT_LIST || !wants_keys(w))
         return;
     datum *values = NEW_ARRAY(w->arena, datum, plain);
-    for (size_t i = 0; i < plain && w->work <= MAX_WORK; i++)
+    for (size_t i = 0; i < plain && w->work <= w->allowance; i++)
         values[i] = datum_of_plain(w, items.items[i]);
     add_key(w, datum_of_array(values, plain));
 }
@@ -122,10 +124,9 @@ static bool add_tensor(walker *w, pickled callable, pickled arguments) {
         return false;
     }
     found.name = current_name(w, STR("tensor"));
-    w->work += 2 * sizeof(uint64_t) * pickled_at(arguments, 2).count;
+    w->work += TENSOR_WORK + 2 * sizeof(uint64_t) * pickled_at(arguments, 2).count;
     PUSH(w->scratch, w->tensors, found);
-    if (w->tensors.count > MAX_TENSORS)
-        w->exceeded = "4,000,000 tensors";
+
     return true;
 }
 
@@ -177,8 +178,8 @@ static void visit_object(walker *w, pickled_object *o) {
 
 static void visit(walker *w, pickled value) {
     w->work += VISIT_WORK;
-    if (w->work > MAX_WORK)
-        w->exceeded = "512 MiB of names and values, with shared objects counted on every path";
+    if (w->work > w->allowance)
+        w->exceeded = "64 times its size in names and values, which sharing its objects multiplies";
     if (w->depth == MAX_DEPTH)
         w->exceeded = "1,000 levels of nesting";
     if (w->exceeded)
@@ -194,7 +195,11 @@ static void visit(walker *w, pickled value) {
 }
 
 bool find_contents(arena *scratch, pickled root, container *c, const defect_log *log, found_tensors *out) {
-    walker w = {.scratch = scratch, .arena = log->arena, .container = c, .path.arena = scratch};
+    walker w = {.scratch = scratch,
+                .arena = log->arena,
+                .container = c,
+                .path.arena = scratch,
+                .allowance = ALLOWANCE(c->header_bytes)};
     visit(&w, root);
     *out = w.tensors;
     if (w.exceeded)

@@ -85,12 +85,6 @@ static const char *listed(arena *a, const str_list *names) {
     return builder_str(&b).data;
 }
 
-static str shown(arena *a, str name) {
-    builder b = {.arena = a};
-    put_abridged(&b, name, 200);
-    return builder_str(&b);
-}
-
 void log_imports(const defect_log *log, const str_list *imports, bool is_torchscript) {
     arena *a = log->arena;
     str_list runners = {0}, others = {0};
@@ -98,7 +92,7 @@ void log_imports(const defect_log *log, const str_list *imports, bool is_torchsc
         str name = imports->items[i];
         str_list *list = runs_code(name) ? &runners : &others;
         if (!str_is_any(name, torch_own) && !torch_dtype_find(name))
-            PUSH(a, *list, shown(a, name));
+            PUSH(a, *list, name);
     }
     if (runners.count > 0)
         log_defect(

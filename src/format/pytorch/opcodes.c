@@ -5,6 +5,7 @@
 #include "base/builder.h"
 
 #define LONGEST_KEPT_TEXT MIB
+#define LONGEST_KEPT_NAME 200
 
 typedef enum {
     ARG_NONE,
@@ -149,7 +150,7 @@ static pickled read_argument(cursor *in, arena *a, argument_kind kind, size_t wi
     case ARG_REAL_LINE: return (pickled){PICKLED_REAL, .real = strtod(read_line(in).data, NULL)};
     case ARG_TEXT_LINE: return text_of(str_copy(a, read_line(in)));
     case ARG_TWO_LINES: {
-        str module = str_copy(a, read_line(in)), name = read_line(in);
+        str module = str_copy(a, str_take(read_line(in), LONGEST_KEPT_NAME)), name = read_line(in);
         return text_of(pickle_global_name(a, module, name));
     }
     }
@@ -158,9 +159,9 @@ static pickled read_argument(cursor *in, arena *a, argument_kind kind, size_t wi
 
 str pickle_global_name(arena *a, str module, str name) {
     builder b = {.arena = a};
-    put(&b, str_is(module, "__builtin__") ? STR("builtins") : module);
+    put(&b, str_is(module, "__builtin__") ? STR("builtins") : str_take(module, LONGEST_KEPT_NAME));
     put_char(&b, '.');
-    put(&b, name);
+    put(&b, str_take(name, LONGEST_KEPT_NAME));
     return builder_str(&b);
 }
 

@@ -41,7 +41,7 @@ typedef struct {
 /* The next opcode with its argument, whose text is copied into `a`. */
 pickle_step pickle_read_step(cursor *in, arena *a);
 
-/* "module.name", with Python 2's `__builtin__` as `builtins`. */
+/* "module.name", with Python 2's `__builtin__` as `builtins`. Absurdly long parts are cut. */
 str pickle_global_name(arena *a, str module, str name);
 
 #endif

@@ -5,12 +5,14 @@
 
 /* What the values of one file may take up: enough for about a million tensors. */
 #define MAX_SPENT_BYTES GIB
+#define MEMO_SLACK 65536
 #define IMPORT_BYTES 128 /* beside its name */
 
 typedef struct {
     unpickler *u;
     pickled_list stack, memo;
     LIST(size_t) marks;
+    uint64_t puts;
 } machine;
 
 static void fail(machine *m, const char *problem) {
@@ -98,10 +100,12 @@ static pickled import_pair(machine *m, pickled pair) {
                                               : STR("(a name that it computes)"));
 }
 
+/* Picklers number the memo in order. Only one that was optimized afterwards leaves gaps. */
 static void memoize(machine *m, uint64_t index) {
-    uint64_t gap = index > m->memo.count ? index - m->memo.count : 0;
-    if (!spend(m, MIN_OF(gap, MAX_SPENT_BYTES) * sizeof(pickled)))
+    if (index > 2 * m->puts++ + MEMO_SLACK) {
+        fail(m, "a value is stored far past the end of the memo");
         return;
+    }
     while (m->memo.count <= index)
         PUSH(m->u->arena, m->memo, (pickled){0});
     m->memo.items[index] = top(m);

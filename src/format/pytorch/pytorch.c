@@ -41,7 +41,7 @@ static bool conclude_pickle(reader *r, bool is_torchscript) {
         log_defect(r->log, &rule_truncated,
                    "truncated: it ends after %s, inside its pickle. Fetch this file again",
                    plural(r->log->arena, r->in->limit, "byte"));
-    r->container->header_bytes = cursor_offset(r->in);
+    r->container->header_bytes = cursor_offset(r->in) - r->in->start;
     r->storages = storages_referred_to(r->temporary, &u->persistent);
     return cursor_ok(r->in);
 }
