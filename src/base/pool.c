@@ -1,10 +1,10 @@
 #include "base/pool.h"
 
-#include <time.h>
 #include <unistd.h>
 
 #include "base/guard.h"
 #include "base/progress.h"
+#include "base/wait.h"
 
 /* macOS and musl give a thread far less than a process gets. */
 #define STACK_BYTES (2 * MIB)
@@ -69,15 +69,10 @@ static void *work(void *context) {
 
 /* Only the calling thread may tell the progress callback, so it keeps doing that while the others finish. */
 static void watch_workers(pool *p, size_t count) {
-    enum { WAKE_EVERY_NS = 20000000, NS_PER_SECOND = 1000000000 };
     for (bool done = false; !done;) {
-        struct timespec until;
-        clock_gettime(CLOCK_REALTIME, &until);
-        until.tv_sec += (until.tv_nsec + WAKE_EVERY_NS) / NS_PER_SECOND;
-        until.tv_nsec = (until.tv_nsec + WAKE_EVERY_NS) % NS_PER_SECOND;
         pthread_mutex_lock(&p->lock);
         if (p->finished < count)
-            pthread_cond_timedwait(&p->worker_finished, &p->lock, &until);
+            wait_briefly(&p->worker_finished, &p->lock);
         done = p->finished == count;
         pthread_mutex_unlock(&p->lock);
         progress_poll(&(assay_error){0}); /* the workers meet a cancellation at their own next poll */
