@@ -22,7 +22,7 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the kernels load stor
 #define VECTOR_BYTES 16
 #endif
 
-enum { LANES = VECTOR_BYTES / 4 };
+enum { LANES = VECTOR_BYTES / 4, PARTS = VECTOR_BYTES / 16 };
 
 #define INLINE static inline __attribute__((always_inline))
 
@@ -71,14 +71,31 @@ INLINE vfloat vadd_product(vfloat sum, vfloat a, vfloat b);
 /* The same for the two BF16 numbers in each lane. Subnormal ones may count as zero. */
 INLINE vfloat vadd_bf16_products(vfloat sum, vushort a, vushort b);
 
-/* These add the four bytes in each lane to it, or subtract their squares. A magnitude is at most 128. */
+/* These add the four bytes in each lane to it. */
 INLINE vint vadd_four_i8(vint sum, vchar bytes);
 INLINE vint vadd_four_u8(vint sum, vbyte bytes);
-INLINE vint vsubtract_squares(vint sum, vbyte magnitudes);
 
-/* Every second lane of `a`, then of `b`. */
-INLINE vint vevens(vint a, vint b);
-INLINE vint vodds(vint a, vint b);
+/* The same for their squares, in two steps: the second needs the sums of the bytes and of their magnitudes.
+ */
+INLINE vint vadd_four_squares(vint partial, vchar bytes);
+INLINE vint vfinish_squares(vint partial, vint sum, vint magnitudes);
+
+/* A vector is PARTS parts of four lanes, and moving lanes is quickest within a part. Each part gets every
+ * second lane of that part of `a`, then of `b`. */
+INLINE vint veven_lanes(vint a, vint b);
+INLINE vint vodd_lanes(vint a, vint b);
+
+/* Every second part of `a` and `b` in a row. */
+INLINE vint veven_parts(vint a, vint b);
+INLINE vint vodd_parts(vint a, vint b);
+
+/* Deals the lanes to the parts like cards: lane j of part k is v[j x PARTS + k]. */
+INLINE vfloat vdeal(vfloat v);
+
+/* Blocks come as rows of 32 bytes, or of 32 nibbles: the low ones of 16 bytes, then the high ones. These load
+ * from `column` of a row on, and only a vector that is wider than a row goes on into `next`. */
+INLINE vbyte vload_rows(const uint8_t *row, const uint8_t *next, size_t column);
+INLINE vbyte vload_nibble_rows(const uint8_t *row, const uint8_t *next, size_t column);
 
 /* table[index] for each byte, all below 16. */
 INLINE vchar vlookup(const int8_t table[16], vbyte indexes);
@@ -123,6 +140,39 @@ INLINE vfloat vselect(vint mask, vfloat yes, vfloat no) {
 #include "codec/vector_neon.h"
 #else
 #include "codec/vector_baseline.h"
+#endif
+
+#if VECTOR_BYTES <= 32
+INLINE vbyte vload_rows(const uint8_t *row, const uint8_t *next, size_t column) {
+    (void)next;
+    return LOAD(vbyte, row + column);
+}
+#endif
+
+#if VECTOR_BYTES == 16
+INLINE vbyte vload_nibble_rows(const uint8_t *row, const uint8_t *next, size_t column) {
+    (void)next;
+    return column == 0 ? LOAD(vbyte, row) & 15 : LOAD(vbyte, row) >> 4;
+}
+
+INLINE vint veven_parts(vint a, vint b) {
+    (void)b;
+    return a;
+}
+
+INLINE vint vodd_parts(vint a, vint b) {
+    (void)a;
+    return b;
+}
+
+INLINE vfloat vdeal(vfloat v) {
+    return v;
+}
+
+INLINE vint vfinish_squares(vint partial, vint sum, vint magnitudes) {
+    (void)sum, (void)magnitudes;
+    return partial;
+}
 #endif
 
 #ifndef VECTOR_HAS_BF16

@@ -68,16 +68,16 @@ INLINE vint vadd_four_i8(vint sum, vchar bytes) {
     return vadd_four_u8(sum - 4 * 0x80, (vbyte)bytes ^ 0x80);
 }
 
-INLINE vint vsubtract_squares(vint sum, vbyte magnitudes) {
-    vushort low = (vushort)magnitudes & 0xFF, high = (vushort)magnitudes >> 8;
-    return sum - sum_of_halves(low * low + high * high);
+INLINE vint vadd_four_squares(vint partial, vchar bytes) {
+    vushort magnitudes = (vushort)abs_i8(bytes), low = magnitudes & 0xFF, high = magnitudes >> 8;
+    return partial + sum_of_halves(low * low + high * high);
 }
 
-INLINE vint vevens(vint a, vint b) {
+INLINE vint veven_lanes(vint a, vint b) {
     return (vint){a[0], a[2], b[0], b[2]};
 }
 
-INLINE vint vodds(vint a, vint b) {
+INLINE vint vodd_lanes(vint a, vint b) {
     return (vint){a[1], a[3], b[1], b[3]};
 }
 

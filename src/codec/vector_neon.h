@@ -18,8 +18,8 @@ LANEWISE(vshort, max_i16, int16x8_t, vmaxq_s16)
 LANEWISE(vbyte, min_u8, uint8x16_t, vminq_u8)
 LANEWISE(vchar, min_i8, int8x16_t, vminq_s8)
 LANEWISE(vchar, max_i8, int8x16_t, vmaxq_s8)
-LANEWISE(vint, vevens, int32x4_t, vuzp1q_s32)
-LANEWISE(vint, vodds, int32x4_t, vuzp2q_s32)
+LANEWISE(vint, veven_lanes, int32x4_t, vuzp1q_s32)
+LANEWISE(vint, vodd_lanes, int32x4_t, vuzp2q_s32)
 
 INLINE vint vload_u8(const void *p) {
     return (vint)vmovl_u16(vget_low_u16(vmovl_u8(vcreate_u8(LOAD(uint32_t, p)))));
@@ -61,10 +61,10 @@ INLINE vint vadd_four_u8(vint sum, vbyte bytes) {
     return (vint)vpadalq_u16((uint32x4_t)sum, vpaddlq_u8((uint8x16_t)bytes));
 }
 
-INLINE vint vsubtract_squares(vint sum, vbyte magnitudes) {
-    uint8x16_t m = (uint8x16_t)magnitudes;
-    uint16x8_t pairs = vpaddq_u16(vmull_u8(vget_low_u8(m), vget_low_u8(m)), vmull_high_u8(m, m));
-    return sum - (vint)vpaddlq_u16(pairs);
+INLINE vint vadd_four_squares(vint partial, vchar bytes) {
+    int8x16_t b = (int8x16_t)bytes;
+    int16x8_t low = vmull_s8(vget_low_s8(b), vget_low_s8(b)), high = vmull_high_s8(b, b);
+    return (vint)vpadalq_u16((uint32x4_t)partial, vpaddq_u16((uint16x8_t)low, (uint16x8_t)high));
 }
 
 INLINE vchar vlookup(const int8_t table[16], vbyte indexes) {

@@ -77,9 +77,21 @@ INLINE vint vadd_four_u8(vint sum, vbyte bytes) {
     return vadd_byte_products(sum, bytes, (vchar){0} + 1);
 }
 
-/* One factor must be signed, and only the negative of 128 fits in it. */
-INLINE vint vsubtract_squares(vint sum, vbyte magnitudes) {
-    return vadd_byte_products(sum, magnitudes, (vchar)-magnitudes);
+/* One factor must be unsigned, so a negative byte x gives (x + 256) x, which is put right at the end. */
+INLINE vint vadd_four_squares(vint partial, vchar bytes) {
+    return vadd_byte_products(partial, (vbyte)bytes, bytes);
+}
+
+INLINE vint vfinish_squares(vint partial, vint sum, vint magnitudes) {
+    return partial + ((magnitudes - sum) << 7);
+}
+
+INLINE vint veven_lanes(vint a, vint b) {
+    return (vint)X86(shuffle_ps)((vfloat)a, (vfloat)b, 0x88);
+}
+
+INLINE vint vodd_lanes(vint a, vint b) {
+    return (vint)X86(shuffle_ps)((vfloat)a, (vfloat)b, 0xDD);
 }
 
 #ifdef VECTOR_AVX512
@@ -97,14 +109,16 @@ INLINE vfloat vadd_bf16_products(vfloat sum, vushort a, vushort b) {
     return _mm512_dpbf16_ps(sum, (__m512bh)a, (__m512bh)b);
 }
 
-static const vint even_lanes = {0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30};
-
-INLINE vint vevens(vint a, vint b) {
-    return (vint)_mm512_permutex2var_epi32((whole)a, (whole)even_lanes, (whole)b);
+INLINE vint veven_parts(vint a, vint b) {
+    return (vint)_mm512_shuffle_i32x4((whole)a, (whole)b, 0x88);
 }
 
-INLINE vint vodds(vint a, vint b) {
-    return (vint)_mm512_permutex2var_epi32((whole)a, (whole)(even_lanes + 1), (whole)b);
+INLINE vint vodd_parts(vint a, vint b) {
+    return (vint)_mm512_shuffle_i32x4((whole)a, (whole)b, 0xDD);
+}
+
+INLINE vfloat vdeal(vfloat v) {
+    return _mm512_permutexvar_ps((whole)(vint){0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15}, v);
 }
 
 INLINE vchar vlookup(const int8_t table[16], vbyte indexes) {
@@ -115,7 +129,26 @@ INLINE vchar vload_bits(const void *p) {
     return (vchar)_mm512_movm_epi8(LOAD(uint64_t, p));
 }
 
+INLINE vbyte vload_rows(const uint8_t *row, const uint8_t *next, size_t column) {
+    (void)column;
+    return (vbyte)_mm512_inserti64x4(_mm512_castsi256_si512(LOAD(__m256i, row)), LOAD(__m256i, next), 1);
+}
+
+INLINE vbyte vload_nibble_rows(const uint8_t *row, const uint8_t *next, size_t column) {
+    (void)column;
+    whole twice =
+        _mm512_mask_broadcast_i32x4(_mm512_broadcast_i32x4(LOAD(__m128i, row)), 0xFF00, LOAD(__m128i, next));
+    return (vbyte)((vuint)twice >> (vuint){0, 0, 0, 0, 4, 4, 4, 4, 0, 0, 0, 0, 4, 4, 4, 4}) & 15;
+}
+
 #else
+
+INLINE vbyte vload_nibble_rows(const uint8_t *row, const uint8_t *next, size_t column) {
+    (void)next, (void)column;
+    return (vbyte)((vuint)_mm256_broadcastsi128_si256(LOAD(__m128i, row)) >>
+                   (vuint){0, 0, 0, 0, 4, 4, 4, 4}) &
+           15;
+}
 
 INLINE vfloat vfrom_f16(vint bits) {
     whole low = (whole)(bits & 0xFFFF);
@@ -126,12 +159,16 @@ INLINE vint vadd_byte_products(vint sum, vbyte a, vchar b) {
     return sum + (vint)_mm256_madd_epi16(_mm256_maddubs_epi16((whole)a, (whole)b), _mm256_set1_epi16(1));
 }
 
-INLINE vint vevens(vint a, vint b) {
-    return (vint)_mm256_permute4x64_epi64((whole)_mm256_shuffle_ps((vfloat)a, (vfloat)b, 0x88), 0xD8);
+INLINE vint veven_parts(vint a, vint b) {
+    return (vint)_mm256_permute2x128_si256((whole)a, (whole)b, 0x20);
 }
 
-INLINE vint vodds(vint a, vint b) {
-    return (vint)_mm256_permute4x64_epi64((whole)_mm256_shuffle_ps((vfloat)a, (vfloat)b, 0xDD), 0xD8);
+INLINE vint vodd_parts(vint a, vint b) {
+    return (vint)_mm256_permute2x128_si256((whole)a, (whole)b, 0x31);
+}
+
+INLINE vfloat vdeal(vfloat v) {
+    return _mm256_permutevar8x32_ps(v, (whole)(vint){0, 2, 4, 6, 1, 3, 5, 7});
 }
 
 INLINE vchar vlookup(const int8_t table[16], vbyte indexes) {

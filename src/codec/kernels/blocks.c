@@ -2,6 +2,31 @@
 #include "codec/kernels/unpack.h"
 #include "codec/minifloat.h"
 
+/* One half from each block. */
+INLINE void gather_halves(float *out, const uint8_t *first, size_t blocks, size_t stride) {
+    stored_scales s;
+    size_t i = 0;
+    for (; i + 4 <= blocks; i += 4) {
+        uint64_t four = 0;
+        for (size_t j = 0; j < 4; j++)
+            four |= (uint64_t)LOAD(uint16_t, first + (i + j) * stride) << 16 * j;
+        STORE(uint64_t, s.halves + i, four);
+    }
+    for (; i < blocks; i++)
+        keep_half(&s, i, 1, first + i * stride);
+    widen_halves(out, &s, blocks);
+}
+
+/* For blocks of 32 nibbles. `offset` may be NULL. */
+INLINE void unpack_nibble_blocks(code_tile *tile, size_t blocks, size_t stride, const uint8_t *nibbles,
+                                 uint8_t bias, const uint8_t *scale, const uint8_t *offset) {
+    start_tile(tile, 32 * blocks, 32, offset != NULL);
+    unpack_spaced_rows(tile->codes, nibbles, blocks, stride, bias, vload_nibble_rows);
+    gather_halves(tile->scales, scale, blocks, stride);
+    if (offset)
+        gather_halves(tile->offsets, offset, blocks, stride);
+}
+
 /* value = scale x (nibble - 8) */
 typedef struct {
     half scale;
@@ -9,23 +34,15 @@ typedef struct {
 } q4_0_block;
 BLOCK_SIZE(q4_0_block, 18);
 
-INLINE void unpack_scaled_nibbles(code_tile *tile, const q4_0_block *b, size_t blocks, uint8_t bias) {
-    stored_scales scales;
-    start_tile(tile, 32 * blocks, 32, false);
-    for (size_t i = 0; i < blocks; i++, b++) {
-        keep_half(&scales, i, 1, b->scale);
-        unpack_nibbles(tile->codes + 32 * i, b->nibbles, bias);
-    }
-    widen_halves(tile->scales, &scales, blocks);
-}
-
 static void unpack_q4_0(code_tile *tile, const void *stored, size_t blocks) {
-    unpack_scaled_nibbles(tile, stored, blocks, 8);
+    const q4_0_block *b = stored;
+    unpack_nibble_blocks(tile, blocks, sizeof *b, b->nibbles, 8, b->scale, NULL);
 }
 
 /* The block of Q4_0, with value = scale x iq4_levels[nibble]. */
 static void unpack_iq4_nl(code_tile *tile, const void *stored, size_t blocks) {
-    unpack_scaled_nibbles(tile, stored, blocks, 0);
+    const q4_0_block *b = stored;
+    unpack_nibble_blocks(tile, blocks, sizeof *b, b->nibbles, 0, b->scale, NULL);
     translate_codes(tile, iq4_levels);
 }
 
@@ -38,21 +55,15 @@ BLOCK_SIZE(q4_1_block, 20);
 
 static void unpack_q4_1(code_tile *tile, const void *stored, size_t blocks) {
     const q4_1_block *b = stored;
-    stored_scales scales, offsets;
-    start_tile(tile, 32 * blocks, 32, true);
-    for (size_t i = 0; i < blocks; i++, b++) {
-        keep_half(&scales, i, 1, b->scale);
-        keep_half(&offsets, i, 1, b->offset);
-        unpack_nibbles(tile->codes + 32 * i, b->nibbles, 0);
-    }
-    widen_halves(tile->scales, &scales, blocks);
-    widen_halves(tile->offsets, &offsets, blocks);
+    unpack_nibble_blocks(tile, blocks, sizeof *b, b->nibbles, 0, b->scale, b->offset);
 }
 
-INLINE void add_fifth_bits(code_tile *tile, const tile_bits bits, int8_t bias) {
-    for (size_t i = 0, count = tile->count; i < count; i += VECTOR_BYTES)
-        STORE(vchar, tile->codes + i,
-              LOAD(vchar, tile->codes + i) + ((vload_bits(bits + i / 8) & 16) - bias));
+INLINE void add_fifth_bits(code_tile *tile, const uint8_t *first, size_t blocks, size_t stride) {
+    tile_bits bits;
+    for (size_t i = 0; i < blocks; i++)
+        memcpy(bits + 4 * i, first + i * stride, 4);
+    for (size_t i = 0; i < 32 * blocks; i += VECTOR_BYTES)
+        STORE(vbyte, tile->codes + i, LOAD(vbyte, tile->codes + i) + (vbyte)(vload_bits(bits + i / 8) & 16));
 }
 
 /* value = scale x (nibble + 16 x bit - 16) */
@@ -64,16 +75,8 @@ BLOCK_SIZE(q5_0_block, 22);
 
 static void unpack_q5_0(code_tile *tile, const void *stored, size_t blocks) {
     const q5_0_block *b = stored;
-    stored_scales scales;
-    tile_bits bits;
-    start_tile(tile, 32 * blocks, 32, false);
-    for (size_t i = 0; i < blocks; i++, b++) {
-        keep_half(&scales, i, 1, b->scale);
-        memcpy(bits + 4 * i, b->bits, 4);
-        unpack_nibbles(tile->codes + 32 * i, b->nibbles, 0);
-    }
-    add_fifth_bits(tile, bits, 16);
-    widen_halves(tile->scales, &scales, blocks);
+    unpack_nibble_blocks(tile, blocks, sizeof *b, b->nibbles, 16, b->scale, NULL);
+    add_fifth_bits(tile, b->bits, blocks, sizeof *b);
 }
 
 /* value = scale x (nibble + 16 x bit) + offset */
@@ -85,29 +88,15 @@ BLOCK_SIZE(q5_1_block, 24);
 
 static void unpack_q5_1(code_tile *tile, const void *stored, size_t blocks) {
     const q5_1_block *b = stored;
-    stored_scales scales, offsets;
-    tile_bits bits;
-    start_tile(tile, 32 * blocks, 32, true);
-    for (size_t i = 0; i < blocks; i++, b++) {
-        keep_half(&scales, i, 1, b->scale);
-        keep_half(&offsets, i, 1, b->offset);
-        memcpy(bits + 4 * i, b->bits, 4);
-        unpack_nibbles(tile->codes + 32 * i, b->nibbles, 0);
-    }
-    add_fifth_bits(tile, bits, 0);
-    widen_halves(tile->scales, &scales, blocks);
-    widen_halves(tile->offsets, &offsets, blocks);
+    unpack_nibble_blocks(tile, blocks, sizeof *b, b->nibbles, 0, b->scale, b->offset);
+    add_fifth_bits(tile, b->bits, blocks, sizeof *b);
 }
 
 /* value = scale x code. A block is a half, then in Q8_1 another that decoding doesn't need, then 32 codes. */
-INLINE void unpack_scaled_bytes(code_tile *tile, const uint8_t *b, size_t blocks, size_t block_bytes) {
-    stored_scales scales;
+INLINE void unpack_scaled_bytes(code_tile *tile, const uint8_t *b, size_t blocks, size_t stride) {
     start_tile(tile, 32 * blocks, 32, false);
-    for (size_t i = 0; i < blocks; i++, b += block_bytes) {
-        keep_half(&scales, i, 1, b);
-        copy_row(tile->codes + 32 * i, b + block_bytes - 32);
-    }
-    widen_halves(tile->scales, &scales, blocks);
+    unpack_spaced_rows(tile->codes, b + stride - 32, blocks, stride, 0, vload_rows);
+    gather_halves(tile->scales, b, blocks, stride);
 }
 
 static void unpack_q8_0(code_tile *tile, const void *stored, size_t blocks) {
@@ -169,11 +158,10 @@ static void unpack_mxfp4(code_tile *tile, const void *stored, size_t blocks) {
     const mxfp4_block *b = stored;
     uint8_t exponents[TILE_GROUPS + TILE_SLACK];
     start_tile(tile, 32 * blocks, 32, false);
-    for (size_t i = 0; i < blocks; i++, b++) {
-        exponents[i] = b->exponent;
-        unpack_nibbles(tile->codes + 32 * i, b->nibbles, 0);
-    }
+    unpack_spaced_rows(tile->codes, b->nibbles, blocks, sizeof *b, 0, vload_nibble_rows);
     translate_codes(tile, fp4_doubled);
+    for (size_t i = 0; i < blocks; i++)
+        exponents[i] = b[i].exponent;
     for (size_t i = 0; i < blocks; i += LANES) {
         vint e = vload_u8(exponents + i);
         vstore(tile->scales + i, (vfloat)vselect_int(e < 2, (e + 1) << 21, (vint)((vuint)(e - 1) << 23)));

@@ -78,20 +78,24 @@ INLINE bool sum_halves(moments *m, const char *at, size_t steps, void add(float_
     for (size_t left = steps, n; (n = MIN_OF(left, FLOAT_TERMS / 2)) > 0; left -= n) {
         float_sums parts[STREAMS] = {0};
         for (const char *end = at + n * STEP_BYTES; at < end; at += STEP_BYTES) {
+            vushort low = LOAD(vushort, at);
+            vshort high = (vshort)low;
             for (int s = 0; s < STREAMS; s++) {
                 vushort bits = LOAD(vushort, at + s * VECTOR_BYTES);
                 add(&parts[s], at + s * VECTOR_BYTES);
-                lowest = max_u16(lowest, bits);
-                highest = max_i16(highest, (vshort)bits);
+                low = s > 0 ? max_u16(low, bits) : low;
+                high = s > 0 ? max_i16(high, (vshort)bits) : high;
                 nonzero += min_u16(bits & 0x7FFF, (vushort){0} + 1);
             }
+            lowest = max_u16(lowest, low);
+            highest = max_i16(highest, high);
         }
         carry_streams(&totals, parts);
     }
     totals.min = vmin(load(&lowest), load((const char *)&lowest + VECTOR_BYTES / 2));
     totals.max = vmax(load(&highest), load((const char *)&highest + VECTOR_BYTES / 2));
     totals.nonzero = ((vuint)nonzero & 0xFFFF) + ((vuint)nonzero >> 16);
-    bool both_signs = fold_floats(totals.min, vmin)[0] < 0 && fold_floats(totals.max, vmax)[0] > 0;
+    bool both_signs = fold(totals.min, vmin) < 0 && fold(totals.max, vmax) > 0;
     return both_signs && accept_sums(m, &totals, steps * STEP_BYTES / 2);
 }
 

@@ -43,26 +43,25 @@ INLINE double total_of(vdouble lanes) {
     return total;
 }
 
-/* These leave their answer in every lane. */
-INLINE vfloat fold_floats(vfloat v, vfloat combine(vfloat, vfloat)) {
-    for (int n = LANES; n > 1; n /= 2)
-        v = combine((vfloat)vevens((vint)v, (vint)v), (vfloat)vodds((vint)v, (vint)v));
-    return v;
+INLINE float fold(vfloat v, vfloat combine(vfloat, vfloat)) {
+    for (int parts = PARTS; parts > 1; parts /= 2)
+        v = combine((vfloat)veven_parts((vint)v, (vint)v), (vfloat)vodd_parts((vint)v, (vint)v));
+    for (int lanes = 4; lanes > 1; lanes /= 2)
+        v = combine((vfloat)veven_lanes((vint)v, (vint)v), (vfloat)vodd_lanes((vint)v, (vint)v));
+    return v[0];
 }
 
-INLINE vint fold_counts(vint v) {
-    for (int n = LANES; n > 1; n /= 2)
-        v = vevens(v, v) + vodds(v, v);
-    return v;
+INLINE vfloat vplus(vfloat a, vfloat b) {
+    return a + b;
 }
 
 /* Adds the sums of `count` values to `m`, unless they can't be trusted: a value is not finite, squares leave
  * a float's range, or the mean is so large that subtracting it would leave little but rounding errors. */
 INLINE bool accept_sums(moments *m, const tile_sums *sums, size_t count) {
     moments part = {.finite = count,
-                    .zeros = count - (size_t)fold_counts((vint)sums->nonzero)[0],
-                    .min = fold_floats(sums->min, vmin)[0],
-                    .max = fold_floats(sums->max, vmax)[0],
+                    .zeros = count - (size_t)fold(to_float((vint)sums->nonzero), vplus),
+                    .min = fold(sums->min, vmin),
+                    .max = fold(sums->max, vmax),
                     .sum = total_of(sums->values),
                     .sum_abs = total_of(sums->magnitudes)};
     double squares = total_of(sums->squares);

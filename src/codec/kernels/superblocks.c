@@ -2,6 +2,10 @@
  * small factor for each group. A byte holds bits from the same column of several rows. */
 #include "codec/kernels/unpack.h"
 
+/* The widest vector that stays within a row. */
+enum { ROW_BYTES = MIN_OF(VECTOR_BYTES, 32) };
+typedef uint8_t vrow __attribute__((vector_size(ROW_BYTES)));
+
 /* Field number `index`, of `width` bits, of each byte, moved up to bit `place`. */
 INLINE vrow field(const uint8_t *bytes, unsigned width, unsigned index, unsigned place) {
     typedef uint16_t pairs __attribute__((vector_size(ROW_BYTES))); /* x86 can't shift single bytes */
@@ -170,7 +174,7 @@ static void unpack_q6_k(code_tile *tile, const void *stored, size_t blocks) {
 
 /* value = scale x code */
 typedef struct {
-    uint8_t scale[sizeof(float)], codes[8][32], sums[32];
+    uint8_t scale[sizeof(float)], codes[256], sums[32];
 } q8_k_block;
 BLOCK_SIZE(q8_k_block, 292);
 
@@ -179,8 +183,7 @@ static void unpack_q8_k(code_tile *tile, const void *stored, size_t blocks) {
     start_tile(tile, 256 * blocks, 32, false);
     for (size_t i = 0; i < blocks; i++, b++) {
         float scale = LOAD(float, b->scale);
-        for (size_t row = 0; row < 8; row++)
-            copy_row(tile->codes + 256 * i + 32 * row, b->codes[row]);
+        unpack_spaced_rows(tile->codes + 256 * i, b->codes, 8, 32, 0, vload_rows);
         for (size_t row = 0; row < 8; row++)
             tile->scales[8 * i + row] = scale;
     }
@@ -190,7 +193,7 @@ static void unpack_q8_k(code_tile *tile, const void *stored, size_t blocks) {
  * factor. */
 typedef struct {
     half scale;
-    uint8_t factors_high[2], factors_low[4], nibbles[8][16];
+    uint8_t factors_high[2], factors_low[4], nibbles[128];
 } iq4_xs_block;
 BLOCK_SIZE(iq4_xs_block, 136);
 
@@ -203,8 +206,7 @@ static void unpack_iq4_xs(code_tile *tile, const void *stored, size_t blocks) {
                  high = spread_fields(LOAD(uint16_t, b->factors_high), 2);
         keep_half(&scales, i, 8, b->scale);
         STORE(uint64_t, scales.factors + 8 * i, low | high << 4);
-        for (size_t row = 0; row < 8; row++)
-            unpack_nibbles(tile->codes + 256 * i + 32 * row, b->nibbles[row], 0);
+        unpack_spaced_rows(tile->codes + 256 * i, b->nibbles, 8, 16, 0, vload_nibble_rows);
     }
     translate_codes(tile, iq4_levels);
     widen_products(tile->scales, &scales, 8 * blocks, -32, 1);

@@ -1,4 +1,4 @@
-/* What the unpackers of ggml's types share. Each walks its blocks once, moving bits to where they belong, and
+/* What the unpackers of ggml's types share. Each moves the bits of its blocks to where they belong, and
  * leaves what is the same for every code or scale to passes over the whole tile, at the full vector width. */
 #ifndef ASSAY_CODEC_KERNELS_UNPACK_H
 #define ASSAY_CODEC_KERNELS_UNPACK_H
@@ -22,20 +22,14 @@ INLINE void start_tile(code_tile *tile, size_t count, size_t group, bool has_off
 typedef uint8_t bytes16 __attribute__((vector_size(16)));
 typedef uint32_t words4 __attribute__((vector_size(16)));
 
-/* Codes come in rows of 32, so this is the widest vector that stays within one. */
-enum { ROW_BYTES = MIN_OF(VECTOR_BYTES, 32) };
-typedef uint8_t vrow __attribute__((vector_size(ROW_BYTES)));
-
-INLINE void copy_row(int8_t *out, const uint8_t *codes) {
-    for (size_t i = 0; i < 32; i += ROW_BYTES)
-        STORE(vrow, out + i, LOAD(vrow, codes + i));
-}
-
-/* 32 codes, less `bias`, from 16 bytes: all the low nibbles, then all the high ones. */
-INLINE void unpack_nibbles(int8_t *out, const uint8_t nibbles[16], uint8_t bias) {
-    bytes16 both = LOAD(bytes16, nibbles);
-    STORE(bytes16, out, (both & 15) - bias);
-    STORE(bytes16, out + 16, (both >> 4) - bias);
+/* The codes of `rows` rows that lie `stride` bytes apart, less `bias`. `load` is one of vector.h's two. */
+INLINE void unpack_spaced_rows(int8_t *out, const uint8_t *row, size_t rows, size_t stride, uint8_t bias,
+                               vbyte load(const uint8_t *, const uint8_t *, size_t)) {
+    for (; rows >= 2; rows -= 2, row += 2 * stride, out += 64)
+        for (size_t at = 0; at < 64; at += VECTOR_BYTES)
+            STORE(vbyte, out + at, load(row + at / 32 * stride, row + stride, at % 32) - bias);
+    for (size_t at = 0; at < 32 * rows; at += VECTOR_BYTES)
+        STORE(vbyte, out + at, load(row, row, at) - bias);
 }
 
 /* Up to 8 fields of `width` bits, the first of them lowest, as one byte each. */
