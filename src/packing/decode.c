@@ -1,7 +1,6 @@
 #include "packing/decode.h"
 
 #include "codec/values.h"
-#include "packing/group_index.h"
 #include "packing/unpacker.h"
 
 #define PIECE_VALUES (4 * MIB)
@@ -42,33 +41,22 @@ const char *packed_undecodable(const weight *w) {
     return NULL;
 }
 
-static assay_status load_group_index(unpacker *u) {
-    const tensor *t = u->p->part[PART_GROUP_INDEX];
-    const char *stored;
-    TRY(unpacker_fetch(u, PART_GROUP_INDEX, (range){0, t->bytes}, &stored));
-    uint32_t *groups = unpacker_room(u, &u->group_numbers, u->p->inputs * sizeof *groups);
-    group_index index = group_index_decode(u->p, stored, groups);
-    u->groups = index.order == GROUPS_SHUFFLED ? groups : NULL;
-    if (index.order != GROUPS_INVALID)
-        return ASSAY_OK;
-    return FAIL(u->err, ASSAY_DAMAGED,
-                "%s: %s puts input %" PRIu64 " in group %.0f, and there are %" PRIu64 " groups",
-                t->container->file->name, t->name.data, index.input, index.group, packed_input_blocks(u->p));
-}
-
 static assay_status turn_to(unpacker *u, const packed *p, assay_error *err) {
     u->err = err;
-    if (u->p == p)
+    if (u->p == p && u->decoder)
         return ASSAY_OK;
-    u->p = p;
-    u->decoder = has_input_lines(p) ? &input_lines : &output_lines;
-    u->groups = NULL;
-    u->band.columns = (range){0};
-    memset(u->read_limits, 0, sizeof u->read_limits);
-    assay_status status = p->part[PART_GROUP_INDEX] ? load_group_index(u) : ASSAY_OK;
-    status = status == ASSAY_OK ? u->decoder->open(u) : status;
-    u->p = status == ASSAY_OK ? p : NULL;
-    return status;
+    group_index index;
+    unpacker_begin(u, p, err);
+    TRY(unpacker_load_groups(u, &index));
+    if (index.order == GROUPS_INVALID)
+        return FAIL(err, ASSAY_DAMAGED,
+                    "%s: %s puts input %" PRIu64 " in group %.0f, and its scales have %" PRIu64,
+                    p->part[PART_GROUP_INDEX]->container->file->name, p->part[PART_GROUP_INDEX]->name.data,
+                    index.input, index.group, packed_input_blocks(p));
+    const line_decoder *decoder = has_input_lines(p) ? &input_lines : &output_lines;
+    TRY(decoder->open(u));
+    u->decoder = decoder;
+    return ASSAY_OK;
 }
 
 /* ---- In the stored order ---- */

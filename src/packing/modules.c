@@ -193,6 +193,7 @@ const verdict *modules_survey(arena *scratch, survey *s, const tensor_table *ten
     z->verdicts = NEW_ARRAY(scratch, verdict, tensors->count);
     learn_suffixes(scratch, z);
 
+    bool quantized = s->config->loader.data;
     name_map stems = {0};
     uint32_t *firsts = NEW_ARRAY(scratch, uint32_t, tensors->count);
     map_reserve(scratch, &stems, tensors->count);
@@ -203,9 +204,9 @@ const verdict *modules_survey(arena *scratch, survey *s, const tensor_table *ten
         size_t at = map_add(scratch, &stems, str_take(name, name.size - z->suffixes[ending].text.size));
         z->links[i] = (chain){at < known ? firsts[at] : END, ending};
         firsts[at] = i;
+        quantized |= str_is(z->suffixes[ending].text, "scaled_fp8"); /* ComfyUI's marker */
     }
 
-    bool quantized = s->config->loader.data;
     for (size_t i = 0; i < stems.names.count; i++) {
         s->module = stems.names.items[i];
         str_cut_suffix(&s->module, ".");

@@ -25,6 +25,15 @@ unpacker *unpacker_make(arena *a) {
     return u;
 }
 
+void unpacker_begin(unpacker *u, const packed *p, assay_error *err) {
+    u->p = p;
+    u->err = err;
+    u->decoder = NULL;
+    u->groups = NULL;
+    u->band.columns = (range){0};
+    memset(u->read_limits, 0, sizeof u->read_limits);
+}
+
 assay_status unpacker_fetch(unpacker *u, part_role role, range bytes, const char **out) {
     const tensor *t = u->p->part[role];
     const store_file *file = t->container->file;

@@ -4,7 +4,7 @@
 #define ASSAY_PACKING_UNPACKER_H
 
 #include "base/checked.h"
-#include "packing/decode.h"
+#include "packing/census.h"
 #include "packing/kernels.h"
 #include "packing/packed.h"
 #include "packing/window.h"
@@ -66,8 +66,8 @@ struct unpacker {
     window windows[PART_COUNT];
     uint64_t read_limits[PART_COUNT]; /* in each part, how far it is worth reading ahead */
 
-    const packed *p; /* the weight that all the rest is about; NULL if none */
-    const line_decoder *decoder;
+    const packed *p;             /* the weight that all the rest is about; NULL if none */
+    const line_decoder *decoder; /* NULL until it has opened the weight */
     uint64_t lines, columns;
     const uint32_t *groups; /* of each input; NULL if the groups are runs */
 
@@ -82,6 +82,12 @@ struct unpacker {
     spare group_numbers, group_scales, group_zeros, strip_bytes, band_values;
     float *numbers, *scales, *zeros, *offsets, *nothing, *batch; /* RUN_VALUES + RUN_SLACK each, aligned */
 };
+
+/* Forgets the last weight. */
+void unpacker_begin(unpacker *u, const packed *p, assay_error *err);
+
+/* Sets `groups`, if the weight has an index that reorders its inputs. */
+assay_status unpacker_load_groups(unpacker *u, group_index *out);
 
 /* At least `size` bytes and a vector more, aligned. What it held may be lost. */
 void *unpacker_room(unpacker *u, spare *s, size_t size);

@@ -44,10 +44,8 @@ static bool describe(packed *p, survey *s) {
     if (has_type(codes, TYPE_U8) && has_rank(codes, 2) && (str_is(format, "nvfp4") || !format.data))
         return describe_nvfp4(p, s);
     if (is_float8(codes) && (str_starts(format, "float8_") || !format.data)) {
-        if (!scales) /* ComfyUI takes 1 */
-            return false;
         describe_scaled(p, s);
-        return true;
+        return scales || set_missing(p, "weight_scale");
     }
     p->type_name = codes->type->name;
     if (is_float8(codes) || str_starts(format, "int8"))

@@ -41,7 +41,8 @@ static bool describe(packed *p, survey *s) {
         return false;
     if (!scales) {
         /* Without a config that calls for scales, it is a plain cast. */
-        if (codes->shape.rank < 2 || !str_is_any(s->config->loader, methods))
+        bool is_weight = codes->shape.rank >= 2 && (is_float8(codes) || str_ends(codes->name, "weight"));
+        if (!is_weight || !str_is_any(s->config->loader, methods))
             return false;
         set_missing(p, method_is(s, "fp8") ? "weight_scale_inv" : "weight_scale");
     }
