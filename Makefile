@@ -51,7 +51,8 @@ format:
 oracles:
 	@tools/install-oracles.sh $(ORACLES)
 
-bench: all oracles
+bench: oracles
+	$(call compile,build,-DCMAKE_TARGET_MESSAGES=OFF -DASSAY_TESTS=ON)
 	ASSAY=build/assay LLAMA_CPP=$(ORACLES)/llama.cpp $(ORACLES)/venv/bin/python bench/run.py $(ONLY)
 
 conformance: all oracles

@@ -14,4 +14,11 @@ extern const file_format gguf_format;
 assay_status gguf_array_read(arena *a, const container *c, const file_key *key, uint64_t first,
                              uint64_t count, datum *out, assay_error *err);
 
+/* Return false to stop. `text` is valid only during the visit. */
+typedef bool (*string_visitor)(void *context, uint64_t index, str text);
+
+/* Each item of an array of strings, with no copy made. An array of anything else has no visits. */
+assay_status gguf_strings_visit(arena *a, const container *c, const file_key *key, string_visitor visit,
+                                void *context, assay_error *err);
+
 #endif

@@ -57,11 +57,15 @@ static void stop_at_length(gguf_parser *p, uint64_t length) {
         str_format(p->arena, "a string claims %" PRIu64 " bytes, over the limit of 128 MiB", length).data);
 }
 
-str gguf_string(gguf_parser *p) {
+static inline str take_string(gguf_parser *p) {
     uint64_t length = gguf_count(p);
     if (length > MAX_STRING_BYTES)
         stop_at_length(p, length);
-    return str_copy(p->arena, cursor_take(p->in, (size_t)length));
+    return cursor_take(p->in, (size_t)length);
+}
+
+str gguf_string(gguf_parser *p) {
+    return str_copy(p->arena, take_string(p));
 }
 
 /* A vocabulary is nearly all of a header, so the strings that lie within the window get a loop of their own.
@@ -188,6 +192,16 @@ file_key gguf_key(gguf_parser *p) {
     return key;
 }
 
+static assay_status outcome_of_rereading(const gguf_parser *p, const container *c, const file_key *key,
+                                         assay_error *err) {
+    if (p->in->state == CURSOR_UNREADABLE)
+        return err->status;
+    if (!cursor_ok(p->in))
+        return FAIL(err, ASSAY_DAMAGED, "%s: %s: %s", c->file->name, key->name.data,
+                    p->problem ? p->problem : "the file changed while it was being read");
+    return ASSAY_OK;
+}
+
 assay_status gguf_array_read(arena *a, const container *c, const file_key *key, uint64_t first,
                              uint64_t count, datum *out, assay_error *err) {
     const struct gguf_array *array = key->unread;
@@ -205,10 +219,26 @@ assay_status gguf_array_read(arena *a, const container *c, const file_key *key, 
     skip_items(&p, array->type, first - mark * STRINGS_PER_MARK, 0);
     *out = read_items(&p, array->type, count, 0);
     arena_free(scratch);
-    if (in.state == CURSOR_UNREADABLE)
-        return err->status;
-    if (!cursor_ok(&in))
-        return FAIL(err, ASSAY_DAMAGED, "%s: %s: %s", c->file->name, key->name.data,
-                    p.problem ? p.problem : "the file changed while it was being read");
-    return ASSAY_OK;
+    return outcome_of_rereading(&p, c, key, err);
+}
+
+assay_status gguf_strings_visit(arena *a, const container *c, const file_key *key, string_visitor visit,
+                                void *context, assay_error *err) {
+    const struct gguf_array *array = key->unread;
+    for (size_t i = 0; i < datum_item_count(&key->value) && key->value.items[i].kind == DATUM_STRING; i++)
+        if (!visit(context, i, key->value.items[i].string))
+            break;
+    if (!array || array->type->class != STRING)
+        return ASSAY_OK;
+    arena *scratch = arena_child(a);
+    cursor in = cursor_make(scratch, err);
+    gguf_parser p = gguf_parser_make(a, &in, c);
+    store_cursor(&in, c->file, array->offset, c->header_bytes);
+    for (uint64_t i = 0; i < array->count; i++) {
+        str text = take_string(&p);
+        if (!cursor_ok(&in) || !visit(context, i, text))
+            break;
+    }
+    arena_free(scratch);
+    return outcome_of_rereading(&p, c, key, err);
 }

@@ -22,18 +22,13 @@ str token_content(const datum *d) {
     return datum_string(datum_is(d, DATUM_OBJECT) ? datum_get(d, "content") : d);
 }
 
+static bool offer_gguf_token(void *s, uint64_t id, str text) {
+    return offer(s, id, text, false);
+}
+
 static assay_status scan_gguf(scanner *s, const model *m, assay_error *err) {
-    enum { BATCH = 4096 };
     const file_key *key = model_file_key(m, "tokenizer.ggml.tokens");
-    datum batch = {.count = BATCH};
-    for (uint64_t first = 0; key && batch.count == BATCH && !s->stopped; first += BATCH) {
-        arena *scratch = arena_child(s->arena);
-        TRY(gguf_array_read(scratch, m->files.items[0], key, first, BATCH, &batch, err));
-        for (size_t i = 0; i < batch.count; i++)
-            offer(s, first + i, datum_string(&batch.items[i]), false);
-        arena_free(scratch);
-    }
-    return ASSAY_OK;
+    return key ? gguf_strings_visit(s->arena, m->files.items[0], key, offer_gguf_token, s, err) : ASSAY_OK;
 }
 
 /* transformers reads added_tokens.json only when tokenizer_config.json has no such table. */

@@ -37,8 +37,7 @@ static assay_status list_files(store *s, arena *a, const char *folder, store_lis
     return ASSAY_OK;
 }
 
-static assay_status open_file(store *s, arena *a, const char *name, const store_file **out,
-                              assay_error *err) {
+static assay_status open_file(store *s, arena *a, const char *name, store_file **out, assay_error *err) {
     (void)a;
     const memory_store *m = (const memory_store *)s;
     for (size_t i = 0; i < m->files.count && !*out; i++)
