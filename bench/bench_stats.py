@@ -29,7 +29,9 @@ def sample(kind: Kind) -> bytes:
 
 
 @contextmanager
-def model(kind: Kind, shape: tuple[int, int] = (ROW, ROW), tensors: int = WEIGHTS // ROW**2) -> Iterator[Path]:
+def model(
+    kind: Kind, shape: tuple[int, int] = (ROW, ROW), tensors: int = WEIGHTS // ROW**2
+) -> Iterator[Path]:
     """Together these files would fill a disk, so each is removed after use."""
     values, size = gguf.GGML_QUANT_SIZES[kind]
     weights, one = shape[0] * shape[1], sample(kind)
@@ -50,7 +52,9 @@ def stats(path: Path, threads: int) -> Command:
 
 def race_type(peer: Path, kind: Kind) -> Iterator[Row]:
     with model(kind) as path:
-        peers: list[Command] = [[peer, job, way, str(THREADS), path] for job in ("ggml", "read") for way in ("pread", "mmap")]
+        peers: list[Command] = [
+            [peer, job, way, str(THREADS), path] for job in ("ggml", "read") for way in ("pread", "mmap")
+        ]
         ours, *theirs = race(stats(path, THREADS), *peers, seconds=1.5)
     decoding, reading = min(theirs[:2]), min(theirs[2:])
     row = speedup(kind.name, "ggml", ours, decoding, AGAINST_GGML.get(kind.name, 1.5))
@@ -71,7 +75,9 @@ def scaling(job: str, shape: tuple[int, int], tensors: int) -> Iterator[Row]:
 def dumping() -> Iterator[Row]:
     with model(Kind.Q4_K, (4 * ROW, ROW), 1) as path:
         stored = gguf.GGUFReader(path).tensors[0].data
-        ours, theirs = race([ASSAY, "dump", path, "blk.0.weight", "--output", "-"], lambda: gguf.dequantize(stored, Kind.Q4_K))
+        ours, theirs = race(
+            [ASSAY, "dump", path, "blk.0.weight", "--output", "-"], lambda: gguf.dequantize(stored, Kind.Q4_K)
+        )
     yield speedup("dump Q4_K as .npy", "gguf.dequantize", ours, theirs, 10)
 
 

@@ -1,6 +1,6 @@
 #include "analysis/stats.h"
 #include "base/sort.h"
-#include "command/command.h"
+#include "command/updates.h"
 
 /* After "disk", the first of `columns`, in their order. */
 #define SORT_CHOICES "disk|name|type|count|l2|mean|std|mean_abs|max_abs|min|max|zeros|nan|inf"
@@ -31,12 +31,14 @@ static const column columns[] = {
 typedef struct {
     stats_options stats;
     int sort;
+    const char *against;
 } stats_request;
 
 typedef struct {
     const model *model;
     stats_request asked;
     weight_stats stats;
+    const updates_view *updates;
 } stats_answer;
 
 static const column *sort_column(const stats_request *asked) {
@@ -53,6 +55,7 @@ static assay_status run(request *q, const void *options, const void **answer, as
     if (m->kind == KIND_SETTINGS)
         return FAIL(err, ASSAY_NOT_FOUND, "%s: there is a config, but no weights to measure", m->source);
 
+    TRY(updates_run(q, m, a->asked.against, a->asked.stats.match, &a->updates, err));
     TRY(measure_model(q->arena, m, &a->asked.stats, &a->stats, err));
     if (sort_column(&a->asked))
         sort_stable(q->arena, a->stats.rows, a->stats.row_count, sizeof(stats_row), compare_by_column,
@@ -127,6 +130,7 @@ static void describe(report *r, const void *answer) {
             report_cell(r, columns[i].name, columns[i].kind,
                         (const char *)&a->stats.total + columns[i].offset);
     report_close(r, '}');
+    describe_updates(r, a->updates);
 }
 
 static const option options[] = {
@@ -138,6 +142,7 @@ static const option options[] = {
            "one row for each group, measured as a whole"),
     OPTION(FLAG, stats_request, stats.histogram, "histogram", NULL,
            "also show how the values are distributed"),
+    OPTION(TEXT, stats_request, against, "against", "BASE", "for a LoRA, also relate each update to its weight in this model"),
     END_OF_OPTIONS,
 };
 
@@ -145,7 +150,8 @@ const command stats_command = {
     .info = {"stats", "SRC...", "norms and health of the decoded weights; for a LoRA, of each update",
              "assay stats model.gguf\n"
              "assay stats ./model --group layer --sort max_abs\n"
-             "assay stats ./model --match '*.mlp.*' --histogram",
+             "assay stats ./model --match '*.mlp.*' --histogram\n"
+"assay stats ./adapter --against ./base",
              1, 1, true},
     .options = options,
     .options_size = sizeof(stats_request),

@@ -9,7 +9,9 @@ import numpy as np
 from support.command import LLAMA_CPP
 
 # Q8_1 is left out: ggml has no decoder for it.
-QUANTIZED = [kind for kind, (values, _) in gguf.GGML_QUANT_SIZES.items() if values > 1 and kind.name != "Q8_1"]
+QUANTIZED = [
+    kind for kind, (values, _) in gguf.GGML_QUANT_SIZES.items() if values > 1 and kind.name != "Q8_1"
+]
 
 
 @cache
@@ -24,12 +26,17 @@ def pointer(array):
 def quantize(kind, matrix):
     """The bytes of a float32 matrix, with every column equally important."""
     values, size = gguf.GGML_QUANT_SIZES[kind]
-    stored, importance = np.zeros(matrix.size // values * size, np.uint8), np.ones(matrix.shape[1], np.float32)
+    stored, importance = (
+        np.zeros(matrix.size // values * size, np.uint8),
+        np.ones(matrix.shape[1], np.float32),
+    )
     if kind.name == "Q8_K":
         library().quantize_row_q8_K_ref(pointer(matrix), pointer(stored), ctypes.c_int64(matrix.size))
     else:
         extents = map(ctypes.c_int64, (0, *matrix.shape))
-        library().ggml_quantize_chunk(int(kind), pointer(matrix), pointer(stored), *extents, pointer(importance))
+        library().ggml_quantize_chunk(
+            int(kind), pointer(matrix), pointer(stored), *extents, pointer(importance)
+        )
     return stored
 
 
