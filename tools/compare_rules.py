@@ -13,7 +13,6 @@ compare_rules.json has the settings without which a type's default config doesn'
 """
 
 import argparse
-import copy
 import json
 import random
 import re
@@ -44,7 +43,7 @@ OTHER_HEADS = [
 ]  # fmt: skip
 LAYER_COUNT = re.compile(r"(num|n)_(hidden_|encoder_|decoder_)?(layers?|blocks)|(en|de)coder_layers|depth")
 EXPERT_COUNT = re.compile(r"(moe_)?(num|n)_(local_|routed_)?experts")
-NEVER_CHANGED = re.compile(r".*(token_id|token_index|_version)|model_type|is_encoder_decoder|return_dict")
+NEVER_CHANGED = re.compile(r".*(token_id|token_index|_version)|model_type|is_(encoder_)?decoder|return_dict")
 SHAPE_RULES = {"shape-mismatch", "missing-tensors", "surplus-tensors", "misnamed-tensors", "list-length"}
 NUMBER = r"(?<=\.)\d+(?=\.)"
 ATTEMPTS = 6  # at a config that transformers accepts, each with fewer changes
@@ -89,6 +88,8 @@ def shrunk(config: Config, rng: random.Random) -> Config:
             for other, items in config.items():
                 if isinstance(items, list) and len(items) == value:
                     small[other] = items[: small[key] - 1] + items[-1:]
+                elif other == "num_kv_shared_layers" and items:
+                    small[other] = 1
     return small
 
 
@@ -134,7 +135,11 @@ def saved_shapes(config: Config, original_names: bool) -> Shapes:
     import transformers
     from transformers.core_model_loading import revert_weight_conversion
 
-    settings = transformers.CONFIG_MAPPING[config["model_type"]].from_dict(copy.deepcopy(config))
+    with tempfile.TemporaryDirectory() as folder:
+        path = write(Path(folder) / "config.json", config)
+        settings = transformers.CONFIG_MAPPING[config["model_type"]].from_json_file(path)
+    if "tie_word_embeddings" in config:  # T5 overrules this flag, and saves its own
+        config["tie_word_embeddings"] = getattr(settings, "tie_word_embeddings", False)
     with torch.device("meta"):
         model = getattr(transformers, config["architectures"][0])(settings)
     left_out = {*model.all_tied_weights_keys, *(model._keys_to_ignore_on_save or ())}
@@ -164,7 +169,9 @@ class Trial:
                 config = bare(small) | extra if attempt == 0 else usual
             else:
                 config = varied(small, rng, 0.45 * (1 - attempt / (ATTEMPTS - 1)))
-            yield config | {"architectures": [names[self.seed % len(names)]]}
+            yield config | {
+                "architectures": [names[self.seed % len(names) if attempt < ATTEMPTS // 2 else 0]]
+            }
 
     def build(self) -> dict[str, Any]:
         """A config that transformers accepts, with its tensors; or else its last complaint."""

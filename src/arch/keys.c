@@ -74,8 +74,7 @@ static setting *find_setting(matcher *m, const binding *b) {
     return look_up(m, b->section, b->key->spellings.items[0]);
 }
 
-static value evaluate_default(matcher *m, const binding *b, value index) {
-    const key_rule *key = b->key;
+static value evaluate_default(matcher *m, const binding *b, const key_rule *key, value index) {
     if (!key->fallback || !matcher_descend(m, key->fallback->at))
         return UNKNOWN_VALUE;
     size_t from = m->hidden_from, to = m->hidden_to, outer = m->bindings.count;
@@ -100,9 +99,10 @@ static value key_value(matcher *m, binding *b) {
         return b->value;
     size_t at = (size_t)(b - m->bindings.items);
     setting *s = find_setting(m, b);
-    value v = gives_value(s, b->key)                ? value_of(s->value)
-              : b->key->items.name && !m->verifying ? (value){0}
-                                                    : evaluate_default(m, b, UNKNOWN_VALUE);
+    const key_rule *key = s->stated && b->for_null ? b->for_null : b->key;
+    value v = gives_value(s, key)                ? value_of(s->value)
+              : key->items.name && !m->verifying ? (value){0}
+                                                 : evaluate_default(m, b, key, UNKNOWN_VALUE);
     if (!s->stated)
         s->value = v.datum;
     b = &m->bindings.items[at]; /* the list may have moved */
@@ -163,7 +163,7 @@ value item_value(matcher *m, const formula *holder, value index) {
     if (whole.state != VALUE_KNOWN || index.state != VALUE_KNOWN)
         return UNKNOWN_VALUE;
     if (per_layer && whole.datum.kind == DATUM_NULL)
-        return value_from_setting(m->arena, whole.origin->setting, evaluate_default(m, b, index));
+        return value_from_setting(m->arena, whole.origin->setting, evaluate_default(m, b, b->key, index));
     if (whole.datum.kind < (per_layer ? DATUM_ARRAY : DATUM_STRING)) /* one value stands for all */
         return whole;
     int64_t number;
@@ -198,13 +198,16 @@ static void check_length(matcher *m, const key_rule *key, const setting *s) {
 }
 
 void declare_key(matcher *m, const key_rule *key) {
-    const binding *earlier = visible_binding(m, key->name);
-    if (earlier &&
-        earlier->section == m->in.section) /* the first word stands, so a part's user can overrule it */
+    binding *earlier = visible_binding(m, key->name);
+    if (earlier && earlier->section == m->in.section) { /* so a part's user can overrule it */
+        if (!earlier->for_null && key->replaces_null && !key->items.name)
+            earlier->for_null = key;
         return;
+    }
     bind_name(m, key->name, UNKNOWN_VALUE);
     binding *b = &m->bindings.items[m->bindings.count - 1];
     b->key = key;
+    b->for_null = key->replaces_null ? key : NULL;
     if (m->in.probing || m->verifying || !(key->required || key->types.count > 0 || key->items.end))
         return;
     const setting *s = find_setting(m, b);

@@ -14,6 +14,12 @@ static value class_of(const datum *settings) {
     return value_of(datum_of_string(name.data ? name : STR("")));
 }
 
+bool saved_by_mlx(const model *m) {
+    const file_key *format = model_file_key(m, "format");
+    return (format && str_is(datum_string(&format->value), "mlx")) ||
+           datum_path(m->settings, STR("quantization.bits"));
+}
+
 /* `m` has its arena, book, model, options, out and kind. */
 static void run_architecture(matcher *m, const definition *arch, str type) {
     const weight_table *weights = &m->model->weights;
@@ -35,6 +41,8 @@ static void run_architecture(matcher *m, const definition *arch, str type) {
     m->expert_name = rulebook_symbol(m->book, STR("e"));
 
     bind_name(m, rulebook_symbol(m->book, STR("class")), m->verifying ? UNKNOWN_VALUE : class_of(own.object));
+    bind_name(m, rulebook_symbol(m->book, STR("saved_by_mlx")),
+              value_of(datum_of_bool(saved_by_mlx(m->model))));
     run_statement(m, arch->body);
     unbind_to(m, 0);
     m->in.section = NULL;

@@ -84,6 +84,9 @@ assay_status rulebook_verify(rulebook *book, definition_kind kind, symbol *name,
 assay_status layout_match(arena *a, rulebook *book, const model *m, const match_options *options, layout *out,
                           assay_error *err);
 
+/* MLX keeps transformers' config, and renames or rearranges some tensors. */
+bool saved_by_mlx(const model *m);
+
 /* Both steps, with placements. */
 assay_status layout_of(arena *a, const model *m, const char *rule_path, layout *out, assay_error *err);
 

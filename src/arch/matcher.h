@@ -16,6 +16,7 @@ typedef struct {
     size_t shadowed; /* what name->binding was */
     const section *section;
     const key_rule *key;       /* NULL unless it is a key, which is read when it is first used */
+    const key_rule *for_null;  /* its first declaration with `?=` */
     const section *read_under; /* for a key: the override under which `value` was read */
     bool read;
     value value;

@@ -40,6 +40,15 @@ static weight_verdict compare(const matcher *m, const formula_list *extents, exp
     return verdict;
 }
 
+/* A packing that pads or hides the shape can show that it is wrong, and never that it is right. */
+static weight_verdict compare_inexact(const weight *w, expected_shape expected) {
+    uint64_t dims[MAX_RULE_RANK];
+    for (size_t i = 0; i < expected.rank; i++)
+        if ((dims[i] = datum_count_or(&expected.extents[i].datum, UNKNOWN_COUNT)) == UNKNOWN_COUNT)
+            return WEIGHT_UNCHECKED;
+    return weight_shape_fits(w, (shape){dims, expected.rank}) ? WEIGHT_UNCHECKED : WEIGHT_DIFFERS;
+}
+
 static expected_shape keep_shape(matcher *m, expected_shape s) {
     return (expected_shape){arena_copy(m->arena, s.extents, MAX_OF(s.rank, 1), sizeof *s.extents), s.rank};
 }
@@ -114,7 +123,8 @@ void expect_weight(matcher *m, const formula_list *extents) {
                                         .expected = keep_shape(m, expected)});
         return;
     }
-    weight_verdict verdict = compare(m, extents, expected, w->shape);
+    weight_verdict verdict = !w->packed || weight_shape_is_exact(w) ? compare(m, extents, expected, w->shape)
+                                                                    : compare_inexact(w, expected);
     m->tally.found++;
     m->tally.agreeing += verdict != WEIGHT_DIFFERS;
     if (!m->in.probing)
