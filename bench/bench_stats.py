@@ -59,7 +59,6 @@ def race_type(peer: Path, kind: Kind) -> Iterator[Row]:
     decoding, reading = min(theirs[:2]), min(theirs[2:])
     row = speedup(kind.name, "ggml", ours, decoding, AGAINST_GGML.get(kind.name, 1.5))
     row.detail += f"; reading {reading * 1000:.2f} ms; {WEIGHTS / ours / 1e9:.0f}G weights/s"
-    print(theirs)
     yield row
     if kind.name in AGAINST_READING:
         yield speedup(kind.name, "reading", ours, reading, AGAINST_READING[kind.name])

@@ -2,7 +2,6 @@
 
 #include <math.h>
 
-#include "analysis/measure.h"
 #include "base/checked.h"
 #include "base/sort.h"
 
@@ -48,11 +47,10 @@ static const char *suspicion(arena *a, const model *m, const measured *item) {
     const moments *values = &item->moments;
     if (values->finite < moments_count(values))
         return non_finite_values(a, values);
-    if (values->finite == 0 || !is_weight_matrix(m, item->weight))
-        return NULL;
-    if (values->min == values->max)
-        return values->max == 0 ? "all zeros" : "all values equal";
-    return moments_max_abs(values) > HUGE_WEIGHT ? "too large for F16" : NULL;
+    const char *oddity = values->min == values->max ? (values->max == 0 ? "all zeros" : "all values equal")
+                         : moments_max_abs(values) > HUGE_WEIGHT ? "too large for F16"
+                                                                 : NULL;
+    return oddity && values->finite > 0 && is_weight_matrix(m, item->weight) ? oddity : NULL;
 }
 
 static void fill_measures(arena *a, stats_row *row, const moments *m, const histogram *h) {
@@ -89,11 +87,14 @@ static void write_note(arena *a, stats_row *row) {
             str_format(a, "%s%snot decoded: %s", row->note, row->suspect ? "; " : "", row->not_decoded).data;
 }
 
-static stats_row weight_row(arena *a, const measured *item, const char *suspect) {
+stats_row stats_row_at(arena *a, const weight_stats *s, size_t index) {
+    if (s->groups)
+        return s->groups[index];
+    const measured *item = &s->weights[index];
     const weight *w = item->weight;
     stats_row row = unmeasured_row(w->name, weight_type_name(w),
                                    item->undecodable ? weight_parameters(w) : moments_count(&item->moments));
-    row.suspect = suspect;
+    row.suspect = suspicion(a, s->model, item);
     row.not_decoded = item->undecodable;
     if (!item->undecodable)
         fill_measures(a, &row, &item->moments, item->histogram);
@@ -137,23 +138,24 @@ static int compare_names(const void *a, const void *b, const void *unused) {
     return str_compare_natural(((const stats_row *)a)->name, ((const stats_row *)b)->name);
 }
 
-static assay_status group_rows(arena *a, const model *m, group_by by, const measured *items,
-                               weight_stats *out, assay_error *err) {
+static assay_status group_rows(arena *a, group_by by, weight_stats *s, assay_error *err) {
     const grouping *g;
     name_map names = {0};
     LIST(tally) tallies = {0};
-    TRY(grouping_make(a, m, by, &g, err));
-    for (size_t i = 0; i < out->shown; i++) {
-        size_t at = map_add(a, &names, group_of(g, out->rows[i].name, out->rows[i].type));
+    TRY(grouping_make(a, s->model, by, &g, err));
+    for (const measured *item = s->weights; item < s->weights + s->shown; item++) {
+        size_t at = map_add(a, &names, group_of(g, item->weight->name, weight_type_name(item->weight)));
         if (at >= tallies.count)
             PUSH(a, tallies, (tally){0});
-        tally_add(a, &tallies.items[at], &items[i], out->rows[i].suspect != NULL);
+        tally_add(a, &tallies.items[at], item, suspicion(a, s->model, item) != NULL);
     }
-    out->row_count = tallies.count;
+    stats_row *rows = NEW_ARRAY(a, stats_row, tallies.count);
     for (size_t i = 0; i < tallies.count; i++)
-        out->rows[i] = tally_row(a, names.names.items[i], &tallies.items[i]);
+        rows[i] = tally_row(a, names.names.items[i], &tallies.items[i]);
     if (by == GROUP_LAYER) /* shards interleave their layers */
-        sort_stable(a, out->rows, out->row_count, sizeof *out->rows, compare_names, NULL);
+        sort_stable(a, rows, tallies.count, sizeof *rows, compare_names, NULL);
+    s->groups = rows;
+    s->row_count = tallies.count;
     return ASSAY_OK;
 }
 
@@ -179,10 +181,9 @@ assay_status measure_model(arena *a, const model *m, const stats_options *option
     TRY(measure_weights(a, items, count, &(measure_options){.threads = options->threads}, err));
 
     tally total = {0};
-    *out = (weight_stats){arena_alloc_unzeroed(a, count, sizeof *out->rows), count, .shown = count};
+    *out = (weight_stats){m, items, .row_count = count, .shown = count};
     for (size_t i = 0; i < count; i++) {
         const char *suspect = suspicion(a, m, &items[i]);
-        out->rows[i] = weight_row(a, &items[i], suspect);
         out->suspect += suspect != NULL;
         out->not_decoded += items[i].undecodable != NULL;
         out->out_of_reach += items[i].undecodable && bytes_are_damaged(items[i].weight);
@@ -190,5 +191,5 @@ assay_status measure_model(arena *a, const model *m, const stats_options *option
             tally_add(a, &total, &items[i], suspect != NULL);
     }
     out->total = tally_row(a, STR("total"), &total);
-    return options->group == GROUP_NONE ? ASSAY_OK : group_rows(a, m, options->group, items, out, err);
+    return options->group == GROUP_NONE ? ASSAY_OK : group_rows(a, options->group, out, err);
 }

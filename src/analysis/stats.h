@@ -3,6 +3,7 @@
 #define ASSAY_ANALYSIS_STATS_H
 
 #include "analysis/grouping.h"
+#include "analysis/measure.h"
 
 typedef struct {
     const char *match;
@@ -28,7 +29,9 @@ typedef struct {
 } stats_row;
 
 typedef struct {
-    stats_row *rows;
+    const model *model;
+    const measured *weights;
+    const stats_row *groups; /* NULL if each weight is a row */
     size_t row_count;
     stats_row total; /* a tied weight counts once */
     size_t shown, suspect, not_decoded,
@@ -37,5 +40,8 @@ typedef struct {
 
 assay_status measure_model(arena *a, const model *m, const stats_options *options, weight_stats *out,
                            assay_error *err);
+
+/* A row is twice the size of what it is made from, and there may be a million, so they are not kept. */
+stats_row stats_row_at(arena *a, const weight_stats *s, size_t index);
 
 #endif

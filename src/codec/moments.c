@@ -60,5 +60,5 @@ double moments_mean_abs(const moments *m) {
 }
 
 double moments_max_abs(const moments *m) {
-    return fmax(fabs(m->min), fabs(m->max));
+    return MAX_OF(fabs(m->min), fabs(m->max));
 }

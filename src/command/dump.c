@@ -8,7 +8,8 @@
 #include "command/dump_npy.h"
 
 #define FLOAT_DIGITS 9 /* enough to tell any two floats apart */
-#define CELL_WIDTH 15  /* on a terminal */
+#define POOLED_DIGITS 5
+#define CELL_WIDTH 15 /* on a terminal */
 #define CORNER_SIDE 6
 #define SCREENFUL 1000 /* values */
 
@@ -73,32 +74,37 @@ static assay_status run(request *q, const void *options, const void **answer, as
 typedef struct {
     report *report;
     const type_info *type;
+    int digits;                        /* of a float */
     uint64_t columns, matrix, printed; /* values in a row, in a matrix, and so far */
 } printer;
 
-static void put_float(builder *b, float value, bool json) {
-    if (json && (!isfinite(value) || value == 0))
-        put_json_real(b, value);
+static void put_float(const printer *p, float value) {
+    if (report_is_json(p->report) && (!isfinite(value) || value == 0))
+        put_json_real(&p->report->cell, value);
     else
-        put_significant(b, value, FLOAT_DIGITS);
+        put_significant(&p->report->cell, value, p->digits);
 }
 
-static void put_complex(builder *b, const char *bytes, bool json) {
-    float imaginary = float_from_bits(load_le32(bytes + sizeof(float)));
+static void put_complex(const printer *p, float real, float imaginary) {
+    builder *b = &p->report->cell;
+    bool json = report_is_json(p->report);
     put_c(b, json ? "[" : "");
-    put_float(b, float_from_bits(load_le32(bytes)), json);
+    put_float(p, real);
     put_c(b, json ? "," : signbit(imaginary) && !isnan(imaginary) ? "" : "+");
-    put_float(b, imaginary, json);
+    put_float(p, imaginary);
     put_c(b, json ? "]" : "j");
 }
 
-static void put_element(builder *b, const type_info *type, const char *bytes, bool json) {
+static void put_element(const printer *p, const char *bytes) {
+    builder *b = &p->report->cell;
     uint64_t bits = 0;
-    memcpy(&bits, bytes, type->block_bytes);
-    switch (type->id) {
-    case TYPE_F32: put_float(b, float_from_bits((uint32_t)bits), json); break;
-    case TYPE_F64: (json ? put_json_real : put_real)(b, double_from_bits(bits)); break;
-    case TYPE_C64: put_complex(b, bytes, json); break;
+    memcpy(&bits, bytes, p->type->block_bytes);
+    switch (p->type->id) {
+    case TYPE_F32: put_float(p, float_from_bits((uint32_t)bits)); break;
+    case TYPE_F64: (report_is_json(p->report) ? put_json_real : put_real)(b, double_from_bits(bits)); break;
+    case TYPE_C64:
+        put_complex(p, float_from_bits((uint32_t)bits), float_from_bits((uint32_t)(bits >> 32)));
+        break;
     case TYPE_BOOL: put_count(b, bits != 0); break;
     case TYPE_I8: put_integer(b, (int8_t)bits); break;
     case TYPE_I16: put_integer(b, (int16_t)bits); break;
@@ -117,7 +123,7 @@ static void print_value(printer *p, const char *bytes) {
         report_newline(r);
 
     r->cell.size = 0;
-    put_element(&r->cell, p->type, bytes, json);
+    put_element(p, bytes);
     if (text && r->output.terminal && r->cell.size < CELL_WIDTH)
         put_repeated(&r->pending, ' ', CELL_WIDTH - r->cell.size);
     put(&r->pending, builder_str(&r->cell));
@@ -136,7 +142,8 @@ static assay_status print_values(void *context, const void *values, size_t count
 static assay_status print_slice(report *r, const slice *s, assay_error *err) {
     const uint64_t *end = s->shape.dims + s->shape.rank;
     bool stored = keeps_its_type(s->weight);
-    printer p = {r, stored ? s->weight->data->type : &type_table[TYPE_F32], s->shape.rank > 0 ? end[-1] : 1};
+    printer p = {r, stored ? s->weight->data->type : &type_table[TYPE_F32], FLOAT_DIGITS,
+                 s->shape.rank > 0 ? end[-1] : 1};
     p.matrix = s->shape.rank > 1 ? p.columns * end[-2] : p.columns;
     report_open(r, "values", '[');
     TRY(slice_read(r->arena, s, stored ? VALUES_STORED : VALUES_FLOAT, print_values, &p, err));
@@ -159,27 +166,31 @@ static assay_status print_corner(report *r, const slice *whole, assay_error *err
     return ASSAY_OK;
 }
 
-static void describe_pooled(report *r, const pooled *grid) {
-    static const column measures[] = {
-        COLUMN(pooled_cell, mean, UNIT_NONE),
-        COLUMN(pooled_cell, rms, UNIT_NONE),
-        COLUMN(pooled_cell, max_abs, UNIT_NONE),
-        COLUMN(pooled_cell, non_finite, UNIT_NONE),
-    };
+static void describe_measure(report *r, const char *key, const pooled *grid, size_t offset) {
     size_t count = grid->rows * grid->columns;
-    printer p = {r, &type_table[TYPE_F32], grid->columns, count};
-    for (size_t i = 0; i < count && !report_is_json(r); i++)
-        print_value(&p, (const char *)&(float){(float)grid->cells[i].rms});
+    printer p = {r, &type_table[TYPE_F32], POOLED_DIGITS, grid->columns, count};
+    report_open(r, key, '[');
+    for (size_t i = 0; i < count; i++) {
+        const double *measure = (const void *)((const char *)&grid->cells[i] + offset);
+        print_value(&p, (const char *)&(float){(float)*measure});
+    }
+    report_close(r, ']');
+}
 
+/* Text and CSV have room for one measure. */
+static void describe_pooled(report *r, const pooled *grid) {
     report_open(r, "pool", '{');
     REPORT(r, "rows", grid->rows);
     REPORT(r, "columns", grid->columns);
-    for (const column *c = measures; c < measures + COUNT_OF(measures); c++) {
-        report_open(r, c->name, '[');
-        for (size_t i = 0; i < count; i++)
-            report_cell(r, NULL, c->kind, (const char *)&grid->cells[i] + c->offset);
-        report_close(r, ']');
-    }
+    describe_measure(r, "rms", grid, offsetof(pooled_cell, rms));
+    if (!report_is_json(r))
+        return;
+    describe_measure(r, "mean", grid, offsetof(pooled_cell, mean));
+    describe_measure(r, "max_abs", grid, offsetof(pooled_cell, max_abs));
+    report_open(r, "non_finite", '[');
+    for (size_t i = 0; i < grid->rows * grid->columns; i++)
+        REPORT(r, NULL, grid->cells[i].non_finite);
+    report_close(r, ']');
     report_close(r, '}');
 }
 

@@ -8,13 +8,6 @@
 /* Whether its elements go out as they are stored: integers, bool, F64 and C64. All else becomes float32. */
 bool keeps_its_type(const weight *w);
 
-/* So that reading can stop once the output has. */
-static inline assay_status report_status(const report *r, assay_error *err) {
-    if (r->refused)
-        *err = r->failure;
-    return r->failure.status;
-}
-
 /* The file appears whole or not at all, and replaces nothing but another .npy. */
 assay_status save_npy(arena *a, const slice *s, const char *path, assay_error *err);
 assay_status report_npy(report *r, const slice *s, assay_error *err);

@@ -1,9 +1,12 @@
 #include "analysis/stats.h"
+#include "base/pool.h"
 #include "base/sort.h"
 #include "command/updates.h"
 
 /* After "disk", the first of `columns`, in their order. */
 #define SORT_CHOICES "disk|name|type|count|l2|mean|std|mean_abs|max_abs|min|max|zeros|nan|inf"
+
+#define ROWS_WORTH_A_THREAD 500
 
 static const column columns[] = {
     COLUMN(stats_row, name, UNIT_NONE),
@@ -34,10 +37,19 @@ typedef struct {
     const char *against;
 } stats_request;
 
+/* A row, and a copy of the cell that it is sorted by. */
 typedef struct {
-    const model *model;
+    union {
+        str text;
+        maybe_real real;
+    } cell;
+    size_t row;
+} sort_key;
+
+typedef struct {
     stats_request asked;
     weight_stats stats;
+    const sort_key *order; /* NULL if the rows stay as they are */
     const updates_view *updates;
 } stats_answer;
 
@@ -45,24 +57,42 @@ static const column *sort_column(const stats_request *asked) {
     return asked->sort > 0 ? &columns[asked->sort - 1] : NULL;
 }
 
+static const sort_key *sorted_rows(arena *a, const weight_stats *stats, const column *by) {
+    sort_key *keys = arena_alloc_unzeroed(a, stats->row_count, sizeof *keys);
+    arena *scratch = arena_child(a);
+    for (size_t i = 0; i < stats->row_count; i++) {
+        stats_row row = stats_row_at(scratch, stats, i);
+        memcpy(&keys[i].cell, (const char *)&row + by->offset, sizeof keys[i].cell);
+        keys[i].row = i;
+    }
+    sort_stable(scratch, keys, stats->row_count, sizeof *keys, compare_by_column,
+                &(column){.kind = by->kind});
+    arena_free(scratch);
+    return keys;
+}
+
 static assay_status run(request *q, const void *options, const void **answer, assay_error *err) {
     stats_answer *a = NEW(q->arena, stats_answer);
     *answer = a;
     a->asked = *(const stats_request *)options;
     a->asked.stats.threads = q->source.threads;
-    TRY(request_model(q, 0, &a->model, err));
-    const model *m = a->model;
+    const model *m;
+    TRY(request_model(q, 0, &m, err));
     if (m->kind == KIND_SETTINGS)
         return FAIL(err, ASSAY_NOT_FOUND, "%s: there is a config, but no weights to measure", m->source);
 
     TRY(updates_run(q, m, a->asked.against, a->asked.stats.match, &a->updates, err));
     TRY(measure_model(q->arena, m, &a->asked.stats, &a->stats, err));
     if (sort_column(&a->asked))
-        sort_stable(q->arena, a->stats.rows, a->stats.row_count, sizeof(stats_row), compare_by_column,
-                    sort_column(&a->asked));
+        a->order = sorted_rows(q->arena, &a->stats, sort_column(&a->asked));
     if (a->stats.out_of_reach > 0 || m->files.count < m->files_expected)
         q->verdict = ASSAY_INCOMPLETE;
     return ASSAY_OK;
+}
+
+static void make_row(const void *answer, size_t index, arena *scratch, void *out) {
+    const stats_answer *a = answer;
+    *(stats_row *)out = stats_row_at(scratch, &a->stats, a->order ? a->order[index].row : index);
 }
 
 static text_style style_of(const void *row) {
@@ -90,12 +120,11 @@ static uint64_t hidden_columns(const report *r, const table *t, const stats_requ
     return hidden;
 }
 
-static void describe_total(report *r, const stats_answer *a) {
-    const weight_stats *s = &a->stats;
+static void describe_total(report *r, const weight_stats *s) {
     const stats_row *total = &s->total;
     report_text(r, STYLE_PLAIN, "%s", plural(r->arena, s->shown, "tensor"));
-    if (s->shown < a->model->weights.count)
-        report_text(r, STYLE_PLAIN, " of %s", worded(r->arena, put_grouped, a->model->weights.count));
+    if (s->shown < s->model->weights.count)
+        report_text(r, STYLE_PLAIN, " of %s", worded(r->arena, put_grouped, s->model->weights.count));
     if (total->mean.known)
         report_text(r, STYLE_PLAIN, ", %s: l2 %.4g, mean %.4g, std %.4g, from %.4g to %.4g, %.2g%% zeros",
                     plural(r->arena, total->count, "value"), total->l2.value, total->mean.value,
@@ -115,14 +144,20 @@ static void describe_total(report *r, const stats_answer *a) {
 
 static void describe(report *r, const void *answer) {
     const stats_answer *a = answer;
-    table t = {TABLE(a->asked.stats.group == GROUP_NONE ? "tensors" : "groups", columns, a->stats.rows,
-                     a->stats.row_count),
-               .style_of = style_of};
+    table t = {.key = a->stats.groups ? "groups" : "tensors",
+               .columns = columns,
+               .column_count = COUNT_OF(columns),
+               .rows = a,
+               .row_count = a->stats.row_count,
+               .row_size = sizeof(stats_row),
+               .style_of = style_of,
+               .make_row = make_row,
+               .workers = pool_workers(a->asked.stats.threads, a->stats.row_count / ROWS_WORTH_A_THREAD)};
     t.hidden = hidden_columns(r, &t, &a->asked);
     report_table(r, &t);
     if (t.row_count > 0)
         report_newline(r);
-    describe_total(r, a);
+    describe_total(r, &a->stats);
 
     report_open(r, "total", '{');
     for (size_t i = 0; i < COUNT_OF(columns); i++)
@@ -142,7 +177,8 @@ static const option options[] = {
            "one row for each group, measured as a whole"),
     OPTION(FLAG, stats_request, stats.histogram, "histogram", NULL,
            "also show how the values are distributed"),
-    OPTION(TEXT, stats_request, against, "against", "BASE", "for a LoRA, also relate each update to its weight in this model"),
+    OPTION(TEXT, stats_request, against, "against", "BASE",
+           "for a LoRA, also relate each update to its weight in this model"),
     END_OF_OPTIONS,
 };
 
@@ -151,7 +187,7 @@ const command stats_command = {
              "assay stats model.gguf\n"
              "assay stats ./model --group layer --sort max_abs\n"
              "assay stats ./model --match '*.mlp.*' --histogram\n"
-"assay stats ./adapter --against ./base",
+             "assay stats ./adapter --against ./base",
              1, 1, true},
     .options = options,
     .options_size = sizeof(stats_request),

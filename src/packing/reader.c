@@ -6,8 +6,7 @@
 #include "packing/decode.h"
 #include "packing/view.h"
 
-#define LARGEST_BLOCK 256             /* values */
-#define LARGEST_EXPANSION (256 * MIB) /* of a view that repeats its elements */
+#define LARGEST_BLOCK 256 /* values */
 
 typedef struct {
     char *bytes;
@@ -48,13 +47,10 @@ static bool is_view(const tensor *t) {
 }
 
 const char *tensor_unreadable(const tensor *t) {
-    if (t->unreadable)
-        return t->unreadable;
-    if (is_view(t) && t->type->block_values > 1)
-        return "it is a view that splits the bytes of a packed type";
-    if (is_view(t) && t->bytes > MAX_OF(LARGEST_EXPANSION, t->container->file->size))
-        return "it is a view that repeats a few elements to more than 256 MiB";
-    return NULL;
+    bool splits_bytes = is_view(t) && t->type->block_values > 1;
+    return t->unreadable  ? t->unreadable
+           : splits_bytes ? "it is a view that splits the bytes of a packed type"
+                          : NULL;
 }
 
 const char *weight_undecodable(const weight *w) {

@@ -18,7 +18,7 @@ typedef struct {
     };
 } cell;
 
-static cell cell_at(cell_kind kind, const void *value) {
+static inline __attribute__((always_inline)) cell cell_at(cell_kind kind, const void *value) {
     cell c = {.kind = kind, .known = true, .other = value};
     if (kind == CELL_STR || kind == CELL_C_STRING) {
         c = (cell){CELL_STR,

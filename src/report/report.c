@@ -21,12 +21,22 @@ void report_abandon(report *r, const assay_error *why) {
 }
 
 void report_drain(report *r) {
-    if (r->pending.size >= DRAIN_BYTES)
+    if (r->pending.size >= DRAIN_BYTES && r->output.write)
         flush(r);
 }
 
+static report empty_report(arena *a, assay_output output, const char *source) {
+    return (report){a, output, source, .pending.arena = a, .cell.arena = a, .escaped.arena = a};
+}
+
+report report_part(const report *whole, arena *a) {
+    report part = empty_report(a, whole->output, whole->source);
+    part.output.write = NULL;
+    return part;
+}
+
 void report_begin(report *r, arena *a, const assay_output *output, const char *source) {
-    *r = (report){.arena = a, .output = *output, .source = source, .pending.arena = a, .cell.arena = a};
+    *r = empty_report(a, *output, source);
     uint64_t schema = SCHEMA_VERSION;
     report_open(r, NULL, '{');
     REPORT(r, "source", source);

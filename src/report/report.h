@@ -21,7 +21,7 @@ typedef struct {
     arena *arena; /* for whatever describing needs */
     assay_output output;
     const char *source; /* may be NULL */
-    builder pending, cell;
+    builder pending, cell, escaped;
     bool refused; /* the rest is dropped, and `failure` says why */
     assay_error failure;
     bool needs_comma; /* in JSON */
@@ -30,6 +30,9 @@ typedef struct {
 
 void report_begin(report *r, arena *a, const assay_output *output, const char *source);
 assay_status report_end(report *r, assay_error *err);
+
+/* For the table writer: a report in the same syntax that keeps everything in `pending`. */
+report report_part(const report *whole, arena *a);
 
 static inline bool report_is_text(const report *r) {
     return r->output.syntax == ASSAY_TEXT;
@@ -41,6 +44,13 @@ static inline bool report_is_json(const report *r) {
 
 /* For a description that has to read more of a file, and can't. Nothing more is written. */
 void report_abandon(report *r, const assay_error *why);
+
+/* So that work for a description can stop once its output has. */
+static inline assay_status report_status(const report *r, assay_error *err) {
+    if (r->refused)
+        *err = r->failure;
+    return r->failure.status;
+}
 
 /* Hands over what is pending once there is enough of it. */
 void report_drain(report *r);
@@ -86,6 +96,11 @@ typedef struct {
     bool no_headings;   /* in text */
     bool skip_text, skip_csv;
     text_style (*style_of)(const void *row);
+
+    /* For long tables. With `make_row`, `rows` is only what it is given, and no row outlives its line. With
+     * several `workers`, it and `style_of` are called on that many threads. */
+    void (*make_row)(const void *rows, size_t index, arena *scratch, void *out);
+    size_t workers;
 } table;
 
 /* `report_table(r, &(table){TABLE("tensors", columns, rows, count), .indent = "  "})` */

@@ -1,6 +1,8 @@
 /* Rows as aligned text, as a JSON list, or as CSV. */
 #include "report/report.h"
 
+#include "base/checked.h"
+#include "base/pool.h"
 #include "base/unicode.h"
 
 #define MAX_COLUMNS 64
@@ -9,6 +11,7 @@
 
 typedef struct {
     const column *items[MAX_COLUMNS];
+    size_t widths[MAX_COLUMNS]; /* in text */
     size_t count;
 } column_set;
 
@@ -19,10 +22,6 @@ static column_set shown_columns(const report *r, const table *t) {
         if (t->columns[i].shown != left_out && !(t->hidden >> i & 1))
             shown.items[shown.count++] = &t->columns[i];
     return shown;
-}
-
-static const char *row_at(const table *t, size_t index) {
-    return (const char *)t->rows + index * t->row_size;
 }
 
 static const char *heading_of(const column *c) {
@@ -46,8 +45,8 @@ static bool is_plain_ascii(str s) {
 }
 
 /* The escaped text of a cell, or of its heading if `row` is NULL. */
-static str shown_cell(report *r, builder *escaped, const column *c, const char *row, size_t *width) {
-    r->cell.size = escaped->size = 0;
+static str shown_cell(report *r, const column *c, const char *row, size_t *width) {
+    r->cell.size = r->escaped.size = 0;
     if (row)
         put_cell_text(&r->cell, c->kind, c->unit, row + c->offset);
     else
@@ -56,13 +55,19 @@ static str shown_cell(report *r, builder *escaped, const column *c, const char *
     *width = text.size;
     if (is_plain_ascii(text))
         return text;
-    put_shown(escaped, text);
-    *width = utf8_width(builder_str(escaped));
-    return builder_str(escaped);
+    put_shown(&r->escaped, text);
+    *width = utf8_width(builder_str(&r->escaped));
+    return builder_str(&r->escaped);
 }
 
-static void write_text_row(report *r, const table *t, const column_set *columns, const size_t *widths,
-                           builder *escaped, const char *row) {
+static void widen_columns(report *r, column_set *columns, const char *row) {
+    for (size_t i = 0, width; i < columns->count; i++) {
+        shown_cell(r, columns->items[i], row, &width);
+        columns->widths[i] = MAX_OF(columns->widths[i], MIN_OF(width, WIDEST_PADDING));
+    }
+}
+
+static void write_text_row(report *r, const table *t, const column_set *columns, const char *row) {
     text_style style = !row ? STYLE_DIM : t->style_of ? t->style_of(row) : STYLE_PLAIN;
     size_t owed = 0; /* spaces wait for something to follow them, so that no line ends in one */
     put_c(&r->pending, t->indent);
@@ -70,8 +75,8 @@ static void write_text_row(report *r, const table *t, const column_set *columns,
         report_style(r, style);
     for (size_t i = 0; i < columns->count; i++) {
         size_t width;
-        str text = shown_cell(r, escaped, columns->items[i], row, &width);
-        size_t padding = widths[i] - MIN_OF(widths[i], width);
+        str text = shown_cell(r, columns->items[i], row, &width);
+        size_t padding = columns->widths[i] - MIN_OF(columns->widths[i], width);
         size_t before = cell_is_number(columns->items[i]->kind) ? padding : 0;
         owed += before;
         if (text.size > 0) {
@@ -84,21 +89,6 @@ static void write_text_row(report *r, const table *t, const column_set *columns,
     if (style != STYLE_PLAIN)
         report_style(r, STYLE_PLAIN);
     report_newline(r);
-}
-
-static void write_text(report *r, const table *t, const column_set *columns) {
-    size_t widths[MAX_COLUMNS] = {0}, width;
-    builder escaped = {.arena = r->arena};
-    for (size_t row = 0; row < t->row_count + !t->no_headings; row++) {
-        for (size_t i = 0; i < columns->count; i++) {
-            shown_cell(r, &escaped, columns->items[i], row < t->row_count ? row_at(t, row) : NULL, &width);
-            widths[i] = MAX_OF(widths[i], MIN_OF(width, WIDEST_PADDING));
-        }
-    }
-    if (!t->no_headings && t->row_count > 0)
-        write_text_row(r, t, columns, widths, &escaped, NULL);
-    for (size_t row = 0; row < t->row_count && !r->refused; row++)
-        write_text_row(r, t, columns, widths, &escaped, row_at(t, row));
 }
 
 /* ---- CSV ---- */
@@ -134,16 +124,6 @@ static void write_csv_row(report *r, const column_set *columns, const char *row)
     report_drain(r);
 }
 
-static void write_csv(report *r, const table *t, const column_set *columns) {
-    if (r->has_rows)
-        return;
-    r->has_rows = true;
-    if (!r->output.continued)
-        write_csv_row(r, columns, NULL);
-    for (size_t row = 0; row < t->row_count && !r->refused; row++)
-        write_csv_row(r, columns, row_at(t, row));
-}
-
 /* ---- JSON ---- */
 
 static void write_members(report *r, const column_set *columns, const char *row) {
@@ -151,31 +131,115 @@ static void write_members(report *r, const column_set *columns, const char *row)
         report_cell(r, columns->items[i]->name, columns->items[i]->kind, row + columns->items[i]->offset);
 }
 
-static void write_json(report *r, const table *t, const column_set *columns) {
-    report_open(r, t->key, '[');
-    for (size_t row = 0; row < t->row_count && !r->refused; row++) {
+/* ---- Rows are taken a batch at a time. Each worker writes to a report of its own, and those are joined.
+ * ---- */
+
+#define BATCH_ROWS 256
+#define BATCHES_FOR_EACH_WORKER 16 /* in a round */
+
+typedef struct {
+    report report;
+    column_set columns;
+} batch;
+
+typedef struct {
+    const table *table;
+    bool measuring; /* only to find the widths */
+    size_t first_row;
+    batch *batches;
+} table_round;
+
+static void write_row(report *r, const table *t, const column_set *columns, const char *row) {
+    if (report_is_text(r)) {
+        write_text_row(r, t, columns, row);
+    } else if (report_is_json(r)) {
         report_open(r, NULL, '{');
-        write_members(r, columns, row_at(t, row));
+        write_members(r, columns, row);
         report_close(r, '}');
+    } else {
+        write_csv_row(r, columns, row);
     }
-    report_close(r, ']');
+}
+
+static assay_status take_batch(void *context, size_t number, size_t worker, assay_error *err) {
+    (void)worker, (void)err;
+    const table_round *round = context;
+    const table *t = round->table;
+    batch *b = &round->batches[number];
+    size_t first = round->first_row + number * BATCH_ROWS;
+    arena *scratch = arena_child(b->report.arena);
+    char *made = arena_alloc(scratch, 1, t->row_size);
+    b->report.pending.size = 0;
+    b->report.needs_comma = first > 0;
+    for (size_t i = first; i < MIN_OF(first + BATCH_ROWS, t->row_count); i++) {
+        if (t->make_row)
+            t->make_row(t->rows, i, scratch, made);
+        const char *row = t->make_row ? made : (const char *)t->rows + i * t->row_size;
+        round->measuring ? widen_columns(&b->report, &b->columns, row)
+                         : write_row(&b->report, t, &b->columns, row);
+    }
+    arena_free(scratch);
+    return ASSAY_OK;
+}
+
+static void take_rows(report *r, const table *t, column_set *columns, bool measuring) {
+    arena *scope = arena_child(r->arena);
+    size_t left = divide_up(t->row_count, BATCH_ROWS), workers = pool_workers(MAX_OF(t->workers, 1), left);
+    size_t most = MIN_OF(left, workers > 1 ? workers * BATCHES_FOR_EACH_WORKER : 1);
+    table_round round = {t, measuring, 0, NEW_ARRAY(scope, batch, most)};
+    for (size_t i = 0; i < most; i++)
+        round.batches[i] = (batch){report_part(r, arena_child(scope)), *columns};
+
+    for (size_t count; (count = MIN_OF(left, most)) > 0 && !r->refused; left -= count) {
+        assay_error err;
+        if (pool_run(take_batch, &round, count, MIN_OF(workers, count), &err) != ASSAY_OK)
+            report_abandon(r, &err);
+        for (batch *b = round.batches; b < round.batches + count; b++) {
+            for (size_t i = 0; i < columns->count; i++)
+                columns->widths[i] = MAX_OF(columns->widths[i], b->columns.widths[i]);
+            put(&r->pending, builder_str(&b->report.pending));
+            report_drain(r);
+        }
+        round.first_row += count * BATCH_ROWS;
+    }
+    arena_free(scope);
+}
+
+static void write_text(report *r, const table *t, column_set *columns) {
+    take_rows(r, t, columns, true);
+    if (!t->no_headings && t->row_count > 0) {
+        widen_columns(r, columns, NULL);
+        write_text_row(r, t, columns, NULL);
+    }
+    take_rows(r, t, columns, false);
+}
+
+/* False if an earlier table has taken its place. */
+static bool begin_csv(report *r, const column_set *columns) {
+    bool is_first = !r->has_rows;
+    r->has_rows = true;
+    if (is_first && !r->output.continued)
+        write_csv_row(r, columns, NULL);
+    return is_first;
 }
 
 void report_table(report *r, const table *t) {
     column_set columns = shown_columns(r, t);
-    if (report_is_text(r) && !t->skip_text)
+    if (report_is_text(r) && !t->skip_text) {
         write_text(r, t, &columns);
-    else if (report_is_json(r) && t->key)
-        write_json(r, t, &columns);
-    else if (r->output.syntax == ASSAY_CSV && !t->skip_csv)
-        write_csv(r, t, &columns);
+    } else if (report_is_json(r) && t->key) {
+        report_open(r, t->key, '[');
+        take_rows(r, t, &columns, false);
+        report_close(r, ']');
+    } else if (r->output.syntax == ASSAY_CSV && !t->skip_csv && begin_csv(r, &columns)) {
+        take_rows(r, t, &columns, false);
+    }
 }
 
 void report_record(report *r, const column *columns, size_t column_count, const void *row) {
-    table t = {.columns = columns, .column_count = column_count, .rows = row, .row_count = 1};
-    column_set shown = shown_columns(r, &t);
+    column_set shown = shown_columns(r, &(table){.columns = columns, .column_count = column_count});
     if (report_is_json(r))
         write_members(r, &shown, row);
-    else if (!report_is_text(r))
-        write_csv(r, &t, &shown);
+    else if (!report_is_text(r) && begin_csv(r, &shown))
+        write_csv_row(r, &shown, row);
 }

@@ -47,7 +47,8 @@ static void expect_moments_of(const moments *m, const double *values, size_t cou
     if (wanted.finite == wanted.zeros)
         return;
 
-    double unit = moments_max_abs(&wanted), n = (double)wanted.finite, sum = 0, sum_abs = 0, squares = 0, spread = 0;
+    double unit = moments_max_abs(&wanted), n = (double)wanted.finite, sum = 0, sum_abs = 0, squares = 0,
+           spread = 0;
     for (size_t i = 0; i < count; i++) {
         double x = isfinite(values[i]) ? values[i] / unit : 0;
         sum += x;
@@ -102,7 +103,8 @@ static double random_unit(void) {
 static void moments_survive_extreme_sizes_and_large_means(void) {
     static const struct {
         double centre, width;
-    } ranges[] = {{0, 0.02}, {0, 1e30}, {0, 1e-30}, {0, 3e38}, {0, 1e-42}, {0, 1e-12}, {1e6, 1}, {-1000, 0.001}, {1.1, 1}, {0.1, 0}, {0, 0}};
+    } ranges[] = {{0, 0.02}, {0, 1e30},      {0, 1e-30}, {0, 3e38}, {0, 1e-42}, {0, 1e-12},
+                  {1e6, 1},  {-1000, 0.001}, {1.1, 1},   {0.1, 0},  {0, 0}};
     for (size_t r = 0; r < COUNT_OF(ranges); r++) {
         for (size_t i = 0; i < MOST_VALUES; i++)
             memcpy(stored + 4 * i, &(float){(float)(ranges[r].centre + ranges[r].width * random_unit())}, 4);
@@ -121,11 +123,13 @@ static void moments_survive_extreme_sizes_and_large_means(void) {
 /* Some scales are zero, some offsets cancel a code exactly, and some put every value on one side of zero. */
 static void fill_tile(code_tile *tile, int codes) {
     for (size_t i = 0; i < tile->count; i++)
-        tile->codes[i] = (int8_t)((int)(next_random() % (unsigned)codes) - (tile->has_offsets ? 0 : codes / 2));
+        tile->codes[i] =
+            (int8_t)((int)(next_random() % (unsigned)codes) - (tile->has_offsets ? 0 : codes / 2));
     for (size_t i = 0; i < tile->count / tile->group; i++) {
         float root = (float)(codes * (random_unit() + 0.5));
         tile->scales[i] = next_random() % 8 == 0 ? 0 : (float)random_unit();
-        tile->offsets[i] = next_random() % 4 == 0 ? -(tile->scales[i] * roundf(root)) : root * (float)random_unit();
+        tile->offsets[i] =
+            next_random() % 4 == 0 ? -(tile->scales[i] * roundf(root)) : root * (float)random_unit();
     }
 }
 
