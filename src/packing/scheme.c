@@ -149,18 +149,35 @@ void fit_scales(packed *p, survey *s) {
                shape_text(s->arena, p->shape));
 }
 
+/* FP4 fixes the size of a group, so another size is believed only if the settings state it. */
+static uint64_t fp4_group(const packed *p, const quant_config *config, uint64_t usual) {
+    uint64_t count = columns_of(p->part[PART_SCALES]);
+    for (size_t i = 0; i < config->groups.count && divide_up(p->inputs, usual) != count; i++)
+        if (count_mul(config->groups.items[i].group_size, count) == p->inputs)
+            return config->groups.items[i].group_size;
+    return usual;
+}
+
 void set_fp4(packed *p, survey *s, type_id scale_type, uint64_t group) {
     const tensor *codes = p->part[PART_CODES], *scales = p->part[PART_SCALES];
-    set_matrices(p, s, codes->shape.rank - 2, rows_of(codes), 2 * columns_of(codes));
-    p->bits = 4;
+    bool is_mx = group == 32, is_fp6 = is_mx && scales && columns_of(codes) == 24 * columns_of(scales);
+    p->type_name = is_fp6 ? "MXFP6" : is_mx ? "MXFP4" : "NVFP4";
+    p->bits = is_fp6 ? 6 : 4;
     p->code = CODE_E2M1;
-    p->part[PART_ZEROS] = p->part[PART_GROUP_INDEX] = NULL; /* no loader applies them to FP4 */
     p->scale_type = scale_type;
+    p->part[PART_ZEROS] = p->part[PART_GROUP_INDEX] = NULL; /* no loader applies them to FP4 */
+    set_matrices(p, s, codes->shape.rank - 2, rows_of(codes), 8 * columns_of(codes) / p->bits);
     p->block_outputs = 1;
     p->block_inputs = group;
-    if (!scales || p->scales_tiled)
-        return;
-    uint64_t found = block_size(p->inputs, columns_of(scales), group);
-    p->block_inputs = found > 0 ? found : group;
-    expect_extents(p, s, PART_SCALES, p->outputs, packed_input_blocks(p));
+    if (scales && !p->scales_tiled) {
+        p->block_inputs = fp4_group(p, s->config, group);
+        expect_extents(p, s, PART_SCALES, p->outputs, packed_input_blocks(p));
+    }
+    if (is_fp6)
+        set_undecodable(p, "MXFP6 has no decoder");
+}
+
+bool set_unknown(packed *p) {
+    p->type_name = p->part[PART_CODES]->type->name;
+    return set_undecodable(p, "its packing is not one that is known");
 }

@@ -96,6 +96,7 @@ void set_transposed(packed *p, survey *s);
 /* These say why it can't be decoded; the first reason stands. A misfit is also a defect. All return true,
  * so that a scheme can end with one. */
 bool set_undecodable(packed *p, const char *reason);
+bool set_unknown(packed *p);
 bool set_missing(packed *p, const char *part);
 PRINTF_LIKE(4, 5) bool set_misfit(packed *p, survey *s, const tensor *part, const char *format, ...);
 
@@ -109,7 +110,8 @@ uint64_t block_size(uint64_t extent, uint64_t count, uint64_t stated);
 /* Sets the blocks from the shape of the scales, which are laid out as the matrices are. */
 void fit_scales(packed *p, survey *s);
 
-/* E2M1 codes, two to a byte, with a scale of that type for each `group` of them. */
+/* E2M1 codes, two to a byte, with a scale of that type for each `group` of them: 16 in NVFP4, 32 in MXFP4.
+ * MXFP6 has the same names, and is told by its longer rows. */
 void set_fp4(packed *p, survey *s, type_id scale_type, uint64_t group);
 
 /* The bytes of the weight's record, NUL-terminated; absent if it has none that can be read. */

@@ -145,6 +145,7 @@ static const char *format_of(const packed *p) {
     if (p->scheme != &scheme_compressed_tensors)
         return p->code == CODE_SIGNED ? "int-quantized" : "float-quantized";
     return p->code != CODE_E2M1            ? "pack-quantized"
+           : p->bits == 6                  ? "mxfp6-pack-quantized"
            : p->scale_type == TYPE_F8_E8M0 ? "mxfp4-pack-quantized"
                                            : "nvfp4-pack-quantized";
 }

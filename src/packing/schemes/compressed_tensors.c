@@ -11,7 +11,6 @@ static bool describe_fp4(packed *p, survey *s) {
     const tensor *scales = p->part[PART_SCALES];
     bool is_mx = scales ? has_type(scales, TYPE_U8) || has_type(scales, TYPE_F8_E8M0)
                         : str_contains(s->config->format, "mxfp4");
-    p->type_name = is_mx ? "MXFP4" : "NVFP4";
 
     if (!scales || (!is_mx && !p->part[PART_GLOBAL_SCALE]))
         set_missing(p, scales ? "weight_global_scale" : "weight_scale");
@@ -110,14 +109,15 @@ static bool describe(packed *p, survey *s) {
     static const char *const names[] = NAMES_BY_BITS("INT");
     const tensor *codes = p->part[PART_CODES];
     p->global_divides = true;
-    if (has_type(codes, TYPE_U8) && codes->shape.rank >= 2)
+    if (p->part[PART_TABLE] || codes->shape.rank < 2 ||
+        !(has_type(codes, TYPE_U8) || has_type(codes, TYPE_I32)))
+        return set_unknown(p);
+    if (has_type(codes, TYPE_U8))
         return describe_fp4(p, s);
     if (str_starts(s->config->format, "marlin-24"))
         set_undecodable(p, "its codes are sparse, and arranged for one GPU kernel");
-    else if (has_type(codes, TYPE_I32) && codes->shape.rank >= 2)
-        describe_integers(p, s);
     else
-        set_undecodable(p, "its packing is not one that is known");
+        describe_integers(p, s);
     p->type_name = names[p->bits];
     return true;
 }
@@ -130,6 +130,7 @@ const scheme scheme_compressed_tensors = {
                                  {"weight_g_idx", PART_GROUP_INDEX},
                                  {"weight_global_scale", PART_GLOBAL_SCALE},
                                  {"weight_shape", PART_RECORD},
+                                 {"weight_codebook", PART_TABLE},
                                  {"scale_packed", PART_OTHER},
                                  {"meta", PART_OTHER, .everyday = true},
                                  {NULL}},

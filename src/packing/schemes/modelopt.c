@@ -20,34 +20,34 @@ static bool describe_awq(packed *p, survey *s) {
     return true;
 }
 
-static bool describe(packed *p, survey *s) {
+static bool describe_fp4(packed *p, survey *s) {
     const tensor *codes = p->part[PART_CODES], *scales = p->part[PART_SCALES];
-    bool has_global = p->part[PART_GLOBAL_SCALE];
-    if (!has_type(codes, TYPE_U8) || codes->shape.rank < 2 ||
-        !(scales || has_global || method_is(s, "modelopt")))
-        return false;
-    bool is_mx = has_type(scales, TYPE_U8) && !has_global;
-    if (scales ? !is_float8(scales) && !is_mx && rows_of(scales) == 2 * rows_of(codes)
-               : str_ends(s->config->format, "_AWQ") && !str_contains(s->config->format, "FP4"))
-        return describe_awq(p, s);
-
-    p->type_name = is_mx ? "MXFP4" : "NVFP4";
-    if (scales && !is_float8(scales) && !has_type(scales, TYPE_U8) && !has_global) {
-        p->type_name = codes->type->name;
-        return set_undecodable(p, "its packing is not one that is known");
-    }
+    bool has_global = p->part[PART_GLOBAL_SCALE], is_bytes = has_type(scales, TYPE_U8);
     if (scales && !str_ends(codes->name, "weight") && rows_of(scales) != rows_of(codes)) {
+        p->type_name = "NVFP4";
         p->parameters = 2 * elements_of(codes);
         return set_undecodable(p, "its experts are packed across their rows");
     }
+    bool is_mx = is_bytes && !has_global;
     if (!scales || (!is_mx && !has_global))
         set_missing(p, scales ? "weight_scale_2" : "weight_scale");
-    set_fp4(p, s,
-            is_mx                       ? TYPE_F8_E8M0
-            : has_type(scales, TYPE_U8) ? TYPE_F8_E4M3
-                                        : p->scale_type,
-            is_mx ? 32 : 16);
+    set_fp4(p, s, is_mx ? TYPE_F8_E8M0 : is_bytes ? TYPE_F8_E4M3 : p->scale_type, is_mx ? 32 : 16);
     return true;
+}
+
+static bool describe(packed *p, survey *s) {
+    const tensor *codes = p->part[PART_CODES], *scales = p->part[PART_SCALES];
+    bool has_global = p->part[PART_GLOBAL_SCALE],
+         is_named = method_is(s, "modelopt") && str_ends(codes->name, "weight");
+    if (!has_type(codes, TYPE_U8) || codes->shape.rank < 2 || !(scales || has_global || is_named))
+        return false;
+    if (!scales && (has_global || str_ends(s->config->format, "FP4")))
+        return describe_fp4(p, s);
+    if (!scales)
+        return str_ends(s->config->format, "_AWQ") ? describe_awq(p, s) : set_unknown(p);
+    if (scales->type->block_bytes > 1 && rows_of(scales) == 2 * rows_of(codes))
+        return describe_awq(p, s);
+    return scales->type->block_bytes == 1 || has_global ? describe_fp4(p, s) : set_unknown(p);
 }
 
 const scheme scheme_modelopt = {

@@ -10,17 +10,14 @@ static bool describe(packed *p, survey *s) {
     bool is_words = has_type(codes, TYPE_I32), is_bytes = has_type(codes, TYPE_U8);
     if (!scales || codes->shape.rank < 2 || !(is_words || (is_bytes && method_is(s, "quark"))))
         return false;
-    size_t leading = codes->shape.rank - 2;
-    uint64_t ratio = block_size(columns_of(codes), columns_of(scales), 0);
-    p->type_name = codes->type->name;
-    if (is_bytes && (ratio == 16 || ratio == 24)) {
-        p->bits = (unsigned)ratio / 4;
-        p->type_name = p->bits == 4 ? "MXFP4" : "MXFP6";
-        set_matrices(p, s, leading, rows_of(codes), 32 * columns_of(scales));
+    if (is_bytes && has_type(scales, TYPE_U8)) {
+        set_fp4(p, s, TYPE_F8_E8M0, 32);
     } else if (is_words && columns_of(scales) == 8 * columns_of(codes)) {
         p->bits = 4;
         p->type_name = "INT 4-bit";
-        set_matrices(p, s, leading, columns_of(scales), rows_of(codes));
+        set_matrices(p, s, codes->shape.rank - 2, columns_of(scales), rows_of(codes));
+    } else {
+        return set_unknown(p);
     }
     return set_undecodable(p, "Quark's narrow formats have no decoder");
 }

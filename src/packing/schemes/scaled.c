@@ -46,13 +46,10 @@ static bool describe(packed *p, survey *s) {
             return false;
         set_missing(p, method_is(s, "fp8") ? "weight_scale_inv" : "weight_scale");
     }
-    if (is_fp4(p, s)) {
-
-        p->type_name = "MXFP4";
+    if (is_fp4(p, s))
         set_fp4(p, s, is_exponent(scales) ? TYPE_F8_E8M0 : p->scale_type, 32);
-    } else {
+    else
         describe_scaled(p, s);
-    }
     return true;
 }
 
