@@ -8,6 +8,9 @@ from pathlib import Path
 ROOT = Path(__file__).parent.parent
 FRONT_ENDS = {"server": {"server"}, "cli": {"cli", "server"}}
 
+# Plumbing that knows nothing of models, which a front end would otherwise have to copy.
+LENT_TO_FRONT_ENDS = {"base/dynamic.h", "base/error.h"}
+
 
 def library_layers() -> list[str]:
     listed = re.search(r"set\(ASSAY_LAYERS ([^)]*)\)", (ROOT / "CMakeLists.txt").read_text())
@@ -20,8 +23,9 @@ def violations() -> Iterator[str]:
     allowed = {layer: set(layers[: i + 1]) for i, layer in enumerate(layers)} | FRONT_ENDS
     for path in sorted((ROOT / "src").rglob("*.[ch]")):
         folder = path.relative_to(ROOT / "src").parts[0]
-        for used in re.findall(r'^#include "(\w+)/', path.read_text(), re.MULTILINE):
-            if used not in allowed.get(folder, {folder}):
+        for header, used in re.findall(r'^#include "((\w+)/.*)"', path.read_text(), re.MULTILINE):
+            is_lent = folder in FRONT_ENDS and header in LENT_TO_FRONT_ENDS
+            if used not in allowed.get(folder, {folder}) and not is_lent:
                 yield f"{path.relative_to(ROOT)}: {folder} may not include from {used}"
 
 

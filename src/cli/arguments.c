@@ -1,10 +1,12 @@
 #include "cli/arguments.h"
 
 #include <stdlib.h>
-#include <string.h>
 #include <sys/stat.h>
 
+#include "base/error.h"
 #include "cli/catalog.h"
+
+#define MOST_CANDIDATES 64
 
 /* A bare word that is no file is more likely a mistyped command than a missing source. */
 static bool is_meant_as_command(const char *word) {
@@ -16,14 +18,38 @@ static bool is_own_flag(const char *word) {
     return strcmp(word, "--json") == 0 || strcmp(word, "--csv") == 0 || strcmp(word, "--help") == 0;
 }
 
+static assay_status fail_with_suggestion(assay_error *err, const char *typed, const char *const *names,
+                                         const char *prefix) {
+    const char *nearest = assay_nearest_word(typed, names);
+    if (nearest)
+        error_set(err, ASSAY_USAGE, "%s. Did you mean %s%s?", err->message, prefix, nearest);
+    return ASSAY_USAGE;
+}
+
+static assay_status fail_unknown_command(const char *typed, assay_error *err) {
+    const char *names[MOST_CANDIDATES + 1] = {0};
+    for (size_t i = 0; i < MOST_CANDIDATES && catalog_command_at(i); i++)
+        names[i] = catalog_command_at(i)->name;
+    error_set(err, ASSAY_USAGE, "there is no command or file \"%s\"", typed);
+    return fail_with_suggestion(err, typed, names, "");
+}
+
+static assay_status fail_unknown_option(const assay_command_info *command, const char *typed,
+                                        assay_error *err) {
+    const char *names[MOST_CANDIDATES + 1] = {0};
+    for (size_t i = 0; i < MOST_CANDIDATES && catalog_option_at(command, i); i++)
+        names[i] = catalog_option_at(command, i)->name;
+    error_set(err, ASSAY_USAGE, "there is no option --%s here", typed);
+    return fail_with_suggestion(err, typed, names, "--");
+}
+
 /* Returns the command's position among the arguments, or 0 if it is left to the default. */
 static int choose_command(arguments *out, int argc, char **argv) {
     int at = 1;
     for (; at < argc && (is_own_flag(argv[at]) || strcmp(argv[at], "help") == 0); at++)
         out->help |= argv[at][0] != '-';
     out->command_was_named = at < argc && is_meant_as_command(argv[at]);
-    out->command_name = out->command_was_named ? argv[at] : "info";
-    out->command = catalog_command(out->command_name);
+    out->command = catalog_command(out->command_was_named ? argv[at] : "info");
     return out->command_was_named ? at : 0;
 }
 
@@ -32,31 +58,36 @@ static assay_status take_option(arguments *out, char *name, int *next, char **ar
     char *value = strchr(name, '=');
     if (value)
         *value++ = '\0';
-    if (strcmp(name, "json") == 0 || strcmp(name, "csv") == 0) {
-        out->syntax = name[0] == 'j' ? ASSAY_JSON : ASSAY_CSV;
-    } else if (strcmp(name, "help") == 0 || strcmp(name, "h") == 0) {
+    const assay_option_info *option = catalog_option(out->command, name);
+    if (is_listed(name, "help h")) {
         out->help = true;
-    } else if (strcmp(name, "version") == 0 || strcmp(name, "V") == 0) {
+    } else if (is_listed(name, "version V")) {
         out->version = true;
+    } else if (!option) {
+        return fail_unknown_option(out->command, name, err);
+    } else if (is_listed(name, "json csv")) {
+        out->syntax = name[0] == 'j' ? ASSAY_JSON : ASSAY_CSV;
     } else {
-        const assay_option_info *option = out->command ? catalog_option(out->command, name) : NULL;
-        if (option && option->value && !value && argv[*next])
-            value = argv[(*next)++];
-        return assay_options_set(out->options, name, value, err);
+        if (option->value && !value && !argv[*next])
+            return FAIL(err, ASSAY_USAGE, "--%s needs a value: %s", name, option->value);
+        value = option->value && !value ? argv[(*next)++] : value;
+        out->settings.items[out->settings.count++] = (setting){name, value};
     }
     return ASSAY_OK;
 }
 
 assay_status arguments_parse(arguments *out, int argc, char **argv, assay_error *err) {
-    *out = (arguments){.operands = calloc((size_t)argc + 1, sizeof *out->operands)};
-    if (!out->operands) {
-        *err = (assay_error){ASSAY_NO_MEMORY, "out of memory"};
-        return err->status;
-    }
+    *out = (arguments){.operands = calloc((size_t)argc + 1, sizeof *out->operands),
+                       .settings.items = calloc((size_t)argc + 1, sizeof *out->settings.items)};
+    if (!out->operands || !out->settings.items)
+        return FAIL(err, ASSAY_NO_MEMORY, "out of memory");
     int command_at = choose_command(out, argc, argv);
+    for (int i = 1; i < argc && strcmp(argv[i], "--") != 0; i++)
+        out->fails_in_json |= strcmp(argv[i], "--json") == 0;
+    if (!out->command)
+        return fail_unknown_command(argv[command_at], err);
     bool only_operands = false;
-    assay_status status = assay_options_create(&out->options, err);
-    for (int next = 1; next < argc && status == ASSAY_OK;) {
+    for (int next = 1; next < argc;) {
         char *word = argv[next++];
         if (next - 1 == command_at)
             continue;
@@ -65,12 +96,12 @@ assay_status arguments_parse(arguments *out, int argc, char **argv, assay_error 
         else if (strcmp(word, "--") == 0)
             only_operands = true;
         else
-            status = take_option(out, word + (word[1] == '-' ? 2 : 1), &next, argv, err);
+            TRY(take_option(out, word + (word[1] == '-' ? 2 : 1), &next, argv, err));
     }
-    return status;
+    return ASSAY_OK;
 }
 
 void arguments_free(arguments *a) {
-    assay_options_free(a->options);
+    free(a->settings.items);
     free(a->operands);
 }

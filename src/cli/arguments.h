@@ -1,18 +1,18 @@
-/* The command line, taken apart. The library checks the options and operands that it is given. */
+/* The command line, taken apart. The library checks the values of its options, and its operands. */
 #ifndef ASSAY_CLI_ARGUMENTS_H
 #define ASSAY_CLI_ARGUMENTS_H
 
-#include "assay.h"
+#include "server/settings.h"
 
 typedef struct {
-    const char *command_name;
-    const assay_command_info *command; /* NULL if there is none of that name */
+    const assay_command_info *command;
     bool command_was_named;
     assay_operand *operands;
     size_t operand_count;
-    assay_options *options;
+    settings settings;
     assay_syntax syntax;
     bool help, version;
+    bool fails_in_json; /* set even if the parsing stops before --json */
 } arguments;
 
 /* Free them even if this fails. It cuts `--name=value` in two, in place. */

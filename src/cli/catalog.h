@@ -4,6 +4,9 @@
 
 #include "assay.h"
 
+/* The two that the program runs itself. */
+extern const assay_command_info serve_command, report_command;
+
 /* NULL past the last, or for an unknown name. */
 const assay_command_info *catalog_command_at(size_t index);
 const assay_command_info *catalog_command(const char *name);

@@ -9,13 +9,13 @@ static int dispatch(const arguments *args) {
         printf("assay %s\n", assay_version());
     } else if (args->help && !args->command_was_named) {
         print_overview(stdout);
-    } else if (args->help && args->command) {
+    } else if (args->help) {
         print_command_help(stdout, args->command);
     } else if (!args->command_was_named && args->operand_count == 0) {
         print_overview(stderr);
         return EXIT_TROUBLE;
     } else {
-        return run_library_command(args);
+        return run_command(args);
     }
     return EXIT_SUCCESS;
 }
@@ -24,11 +24,8 @@ int main(int argc, char **argv) {
     signal(SIGPIPE, SIG_IGN); /* a closed pipe shows as EPIPE, and keeps the exit status meaningful */
     arguments args;
     assay_error err;
-    int exit_status = EXIT_TROUBLE;
-    if (arguments_parse(&args, argc, argv, &err) == ASSAY_OK)
-        exit_status = dispatch(&args);
-    else
-        fprintf(stderr, "assay: %s\n", err.message);
+    bool parsed = arguments_parse(&args, argc, argv, &err) == ASSAY_OK;
+    int exit_status = parsed ? dispatch(&args) : run_failed(&args, &err);
     arguments_free(&args);
     return exit_status;
 }

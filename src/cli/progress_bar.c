@@ -33,10 +33,8 @@ static bool draw(void *context, const char *activity, uint64_t done, uint64_t to
     return true;
 }
 
-void progress_bar_attach(progress_bar *bar, assay_options *options) {
-    *bar = (progress_bar){0};
-    if (isatty(STDERR_FILENO))
-        assay_options_on_progress(options, draw, bar);
+assay_progress_fn progress_bar_callback(void) {
+    return isatty(STDERR_FILENO) ? draw : NULL;
 }
 
 void progress_bar_clear(progress_bar *bar) {

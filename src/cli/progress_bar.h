@@ -8,7 +8,8 @@ typedef struct {
     double started, last_drawn; /* seconds; 0 before the first call */
 } progress_bar;
 
-void progress_bar_attach(progress_bar *bar, assay_options *options);
+/* Its context is a zeroed progress_bar. NULL if there is no terminal to draw on. */
+assay_progress_fn progress_bar_callback(void);
 
 /* Removes it from the screen, ready for the next source. */
 void progress_bar_clear(progress_bar *bar);

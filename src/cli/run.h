@@ -1,4 +1,4 @@
-/* Runs a command of the library on each source, and prints the results. */
+/* Runs a command on each source, and prints the results. */
 #ifndef ASSAY_CLI_RUN_H
 #define ASSAY_CLI_RUN_H
 
@@ -6,7 +6,8 @@
 
 #define EXIT_TROUBLE 2
 
-/* Returns the exit status. */
-int run_library_command(const arguments *args);
+/* Each returns the exit status. */
+int run_command(const arguments *args);
+int run_failed(const arguments *args, const assay_error *err);
 
 #endif

@@ -1,0 +1,10 @@
+# Writes OUTPUT, a C file that defines the table of assets.h with the contents of FILES.
+foreach(path IN LISTS FILES)
+    get_filename_component(name ${path} NAME)
+    string(MAKE_C_IDENTIFIER ${name} id)
+    file(READ ${path} hex HEX)
+    string(REGEX REPLACE ".." "0x\\0," bytes ${hex})
+    string(APPEND arrays "static const unsigned char ${id}[] = {${bytes}0};\n")
+    string(APPEND rows "    {\"${name}\", (const char *)${id}},\n")
+endforeach()
+file(WRITE ${OUTPUT} "#include \"server/assets.h\"\n${arrays}const asset assets[] = {\n${rows}    {0}};\n")

@@ -1,0 +1,84 @@
+#include "server/scrub.h"
+
+#include <ctype.h>
+#include <limits.h>
+#include <unistd.h>
+
+#include "server/settings.h"
+
+#define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+#define LEAST_TOKEN_CHARACTERS 20
+
+/* Folders that hold people's files on other machines, whose paths are as private as this one's. */
+#define USUAL_ROOTS "/home /Users /root /mnt /data /scratch /workspace /content /kaggle"
+
+/* The length of one character of a JSON string; for \uXXXX, of its first two bytes. */
+static size_t step(const char *c) {
+    return *c == '\\' ? 2 : 1;
+}
+
+/* Up to `separator`, which is '/' or the escaped '\\' of Windows. NULL if the string ends first. */
+static const char *next_separator(const char *c, const char *separator) {
+    for (; *c != '"' && *c != '\0'; c += step(c))
+        if (strncmp(c, separator, strlen(separator)) == 0)
+            return c;
+    return NULL;
+}
+
+/* Whether the text from `start` to `end` is a file here, or with `usual_too` a usual root. */
+static bool is_known(const char *start, const char *end, bool usual_too) {
+    char path[PATH_MAX];
+    size_t size = 0;
+    for (const char *c = start; c < end && size + 1 < sizeof path; c += step(c))
+        path[size++] = c[step(c) - 1];
+    path[size] = '\0';
+    return access(path, F_OK) == 0 || (usual_too && is_listed(path, USUAL_ROOTS));
+}
+
+/* Where the folders of a path end; `c` if it starts none. A space ends a path, unless the folder is there. */
+static const char *skip_unix_folders(const char *c) {
+    const char *end = c[0] == '~' && c[1] == '/' ? c + 1 : NULL;
+    if (c[0] == '/' && isalpha((unsigned char)c[1])) {
+        end = next_separator(c + 1, "/");
+        end = end && is_known(c, end, true) ? end : NULL;
+    }
+    if (!end)
+        return c;
+    for (const char *next; (next = next_separator(end + 1, "/")) && next - c < PATH_MAX; end = next)
+        if (memchr(end, ' ', (size_t)(next - end)) && !is_known(c, next, false))
+            break;
+    return end + 1;
+}
+
+static const char *skip_windows_folders(const char *c) {
+    if (!isupper((unsigned char)c[0]) || strncmp(c + 1, ":\\\\", 3) != 0)
+        return c;
+    for (const char *next; (next = next_separator(c, "\\\\"));)
+        c = next + 2;
+    return c;
+}
+
+static const char *skip_token(const char *c) {
+    size_t length = strncmp(c, "hf_", 3) == 0 ? strspn(c + 3, LETTERS "0123456789") : 0;
+    return length >= LEAST_TOKEN_CHARACTERS ? c + 3 + length : c;
+}
+
+/* At the start of a word: writes what stands for anything private there, and returns where to go on. */
+static const char *skip_private(text *out, const char *c) {
+    const char *after_token = skip_token(c);
+    if (after_token == c)
+        return skip_windows_folders(skip_unix_folders(c));
+    text_put(out, "hf_(removed)");
+    return after_token;
+}
+
+void put_scrubbed(text *out, const char *json) {
+    bool in_word = false;
+    for (const char *c = json; *(c = in_word ? c : skip_private(out, c)) != '\0'; c += step(c)) {
+        in_word = isalnum((unsigned char)*c) || (unsigned char)*c > SCHAR_MAX || strchr("._-<", *c);
+        if (*c == '<')
+            text_put(out, "\\u003c");
+        else
+            text_add(out, c, step(c));
+    }
+}

@@ -1,0 +1,2 @@
+import { answered } from "./task.js";
+export const fitView = () => answered("fit", {}, () => "");
