@@ -177,8 +177,8 @@ INLINE vint vfinish_squares(vint partial, vint sum, vint magnitudes) {
 
 #ifndef VECTOR_HAS_BF16
 INLINE vfloat vadd_bf16_products(vfloat sum, vushort a, vushort b) {
-    sum = vadd_product(sum, (vfloat)((vuint)a << 16), (vfloat)((vuint)b << 16));
-    return vadd_product(sum, (vfloat)((vuint)a & 0xFFFF0000), (vfloat)((vuint)b & 0xFFFF0000));
+    vfloat low = (vfloat)((vuint)a << 16) * (vfloat)((vuint)b << 16);
+    return sum + vadd_product(low, (vfloat)((vuint)a & 0xFFFF0000), (vfloat)((vuint)b & 0xFFFF0000));
 }
 #endif
 

@@ -2,29 +2,42 @@
 #include "codec/kernels/unpack.h"
 #include "codec/minifloat.h"
 
-/* One half from each block. */
-INLINE void gather_halves(float *out, const uint8_t *first, size_t blocks, size_t stride) {
-    stored_scales s;
-    size_t i = 0;
-    for (; i + 4 <= blocks; i += 4) {
-        uint64_t four = 0;
-        for (size_t j = 0; j < 4; j++)
-            four |= (uint64_t)LOAD(uint16_t, first + (i + j) * stride) << 16 * j;
-        STORE(uint64_t, s.halves + i, four);
-    }
-    for (; i < blocks; i++)
-        keep_half(&s, i, 1, first + i * stride);
-    widen_halves(out, &s, blocks);
+/* Where the parts of the first block are. Every block is one row of 32 codes. */
+typedef struct {
+    size_t stride;
+    const uint8_t *scale, *offset; /* halves; `offset` may be NULL */
+    const uint8_t *codes;
+    uint8_t bias;
+    code_width width;
+} short_blocks;
+
+/* Stores are scarce, so four halves share one. */
+INLINE void keep_halves(stored_scales *s, const uint8_t *first, size_t stride, size_t block, size_t count) {
+    uint64_t four = 0;
+    for (size_t i = 0; i < count; i++)
+        four |= (uint64_t)LOAD(uint16_t, first + (block + i) * stride) << 16 * i;
+    STORE(uint64_t, s->halves + block, four);
 }
 
-/* For blocks of 32 nibbles. `offset` may be NULL. */
-INLINE void unpack_nibble_blocks(code_tile *tile, size_t blocks, size_t stride, const uint8_t *nibbles,
-                                 uint8_t bias, const uint8_t *scale, const uint8_t *offset) {
-    start_tile(tile, 32 * blocks, 32, offset != NULL);
-    unpack_spaced_rows(tile->codes, nibbles, blocks, stride, bias, vload_nibble_rows);
-    gather_halves(tile->scales, scale, blocks, stride);
-    if (offset)
-        gather_halves(tile->offsets, offset, blocks, stride);
+INLINE void unpack_up_to_four(code_tile *tile, stored_scales halves[2], short_blocks b, size_t block,
+                              size_t count) {
+    unpack_spaced_rows(tile->codes + 32 * block, b.codes + block * b.stride, count, b.stride, b.bias,
+                       b.width);
+    keep_halves(&halves[0], b.scale, b.stride, block, count);
+    if (b.offset)
+        keep_halves(&halves[1], b.offset, b.stride, block, count);
+}
+
+INLINE void unpack_short_blocks(code_tile *tile, size_t blocks, short_blocks b) {
+    stored_scales halves[2];
+    size_t block = 0;
+    start_tile(tile, 32 * blocks, 32, b.offset != NULL);
+    for (; block + 4 <= blocks; block += 4)
+        unpack_up_to_four(tile, halves, b, block, 4);
+    unpack_up_to_four(tile, halves, b, block, blocks % 4);
+    widen_halves(tile->scales, &halves[0], blocks);
+    if (b.offset)
+        widen_halves(tile->offsets, &halves[1], blocks);
 }
 
 /* value = scale x (nibble - 8) */
@@ -36,13 +49,13 @@ BLOCK_SIZE(q4_0_block, 18);
 
 static void unpack_q4_0(code_tile *tile, const void *stored, size_t blocks) {
     const q4_0_block *b = stored;
-    unpack_nibble_blocks(tile, blocks, sizeof *b, b->nibbles, 8, b->scale, NULL);
+    unpack_short_blocks(tile, blocks, (short_blocks){sizeof *b, b->scale, NULL, b->nibbles, 8, NIBBLES});
 }
 
 /* The block of Q4_0, with value = scale x iq4_levels[nibble]. */
 static void unpack_iq4_nl(code_tile *tile, const void *stored, size_t blocks) {
     const q4_0_block *b = stored;
-    unpack_nibble_blocks(tile, blocks, sizeof *b, b->nibbles, 0, b->scale, NULL);
+    unpack_short_blocks(tile, blocks, (short_blocks){sizeof *b, b->scale, NULL, b->nibbles, 0, NIBBLES});
     translate_codes(tile, iq4_levels);
 }
 
@@ -55,7 +68,7 @@ BLOCK_SIZE(q4_1_block, 20);
 
 static void unpack_q4_1(code_tile *tile, const void *stored, size_t blocks) {
     const q4_1_block *b = stored;
-    unpack_nibble_blocks(tile, blocks, sizeof *b, b->nibbles, 0, b->scale, b->offset);
+    unpack_short_blocks(tile, blocks, (short_blocks){sizeof *b, b->scale, b->offset, b->nibbles, 0, NIBBLES});
 }
 
 INLINE void add_fifth_bits(code_tile *tile, const uint8_t *first, size_t blocks, size_t stride) {
@@ -75,7 +88,7 @@ BLOCK_SIZE(q5_0_block, 22);
 
 static void unpack_q5_0(code_tile *tile, const void *stored, size_t blocks) {
     const q5_0_block *b = stored;
-    unpack_nibble_blocks(tile, blocks, sizeof *b, b->nibbles, 16, b->scale, NULL);
+    unpack_short_blocks(tile, blocks, (short_blocks){sizeof *b, b->scale, NULL, b->nibbles, 16, NIBBLES});
     add_fifth_bits(tile, b->bits, blocks, sizeof *b);
 }
 
@@ -88,23 +101,32 @@ BLOCK_SIZE(q5_1_block, 24);
 
 static void unpack_q5_1(code_tile *tile, const void *stored, size_t blocks) {
     const q5_1_block *b = stored;
-    unpack_nibble_blocks(tile, blocks, sizeof *b, b->nibbles, 0, b->scale, b->offset);
+    unpack_short_blocks(tile, blocks, (short_blocks){sizeof *b, b->scale, b->offset, b->nibbles, 0, NIBBLES});
     add_fifth_bits(tile, b->bits, blocks, sizeof *b);
 }
 
-/* value = scale x code. A block is a half, then in Q8_1 another that decoding doesn't need, then 32 codes. */
-INLINE void unpack_scaled_bytes(code_tile *tile, const uint8_t *b, size_t blocks, size_t stride) {
-    start_tile(tile, 32 * blocks, 32, false);
-    unpack_spaced_rows(tile->codes, b + stride - 32, blocks, stride, 0, vload_rows);
-    gather_halves(tile->scales, b, blocks, stride);
-}
+/* value = scale x code */
+typedef struct {
+    half scale;
+    uint8_t codes[32];
+} q8_0_block;
+BLOCK_SIZE(q8_0_block, 34);
 
 static void unpack_q8_0(code_tile *tile, const void *stored, size_t blocks) {
-    unpack_scaled_bytes(tile, stored, blocks, 34);
+    const q8_0_block *b = stored;
+    unpack_short_blocks(tile, blocks, (short_blocks){sizeof *b, b->scale, NULL, b->codes, 0, BYTES});
 }
 
+/* The same, with a sum that only dot products need. */
+typedef struct {
+    half scale, sum;
+    uint8_t codes[32];
+} q8_1_block;
+BLOCK_SIZE(q8_1_block, 36);
+
 static void unpack_q8_1(code_tile *tile, const void *stored, size_t blocks) {
-    unpack_scaled_bytes(tile, stored, blocks, 36);
+    const q8_1_block *b = stored;
+    unpack_short_blocks(tile, blocks, (short_blocks){sizeof *b, b->scale, NULL, b->codes, 0, BYTES});
 }
 
 /* 128 values of bit ? scale : -scale */
@@ -158,7 +180,7 @@ static void unpack_mxfp4(code_tile *tile, const void *stored, size_t blocks) {
     const mxfp4_block *b = stored;
     uint8_t exponents[TILE_GROUPS + TILE_SLACK];
     start_tile(tile, 32 * blocks, 32, false);
-    unpack_spaced_rows(tile->codes, b->nibbles, blocks, sizeof *b, 0, vload_nibble_rows);
+    unpack_spaced_rows(tile->codes, b->nibbles, blocks, sizeof *b, 0, NIBBLES);
     translate_codes(tile, fp4_doubled);
     for (size_t i = 0; i < blocks; i++)
         exponents[i] = b[i].exponent;

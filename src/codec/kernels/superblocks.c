@@ -183,7 +183,7 @@ static void unpack_q8_k(code_tile *tile, const void *stored, size_t blocks) {
     start_tile(tile, 256 * blocks, 32, false);
     for (size_t i = 0; i < blocks; i++, b++) {
         float scale = LOAD(float, b->scale);
-        unpack_spaced_rows(tile->codes + 256 * i, b->codes, 8, 32, 0, vload_rows);
+        unpack_spaced_rows(tile->codes + 256 * i, b->codes, 8, 32, 0, BYTES);
         for (size_t row = 0; row < 8; row++)
             tile->scales[8 * i + row] = scale;
     }
@@ -206,7 +206,7 @@ static void unpack_iq4_xs(code_tile *tile, const void *stored, size_t blocks) {
                  high = spread_fields(LOAD(uint16_t, b->factors_high), 2);
         keep_half(&scales, i, 8, b->scale);
         STORE(uint64_t, scales.factors + 8 * i, low | high << 4);
-        unpack_spaced_rows(tile->codes + 256 * i, b->nibbles, 8, 16, 0, vload_nibble_rows);
+        unpack_spaced_rows(tile->codes + 256 * i, b->nibbles, 8, 16, 0, NIBBLES);
     }
     translate_codes(tile, iq4_levels);
     widen_products(tile->scales, &scales, 8 * blocks, -32, 1);

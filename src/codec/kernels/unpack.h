@@ -22,14 +22,20 @@ INLINE void start_tile(code_tile *tile, size_t count, size_t group, bool has_off
 typedef uint8_t bytes16 __attribute__((vector_size(16)));
 typedef uint32_t words4 __attribute__((vector_size(16)));
 
-/* The codes of `rows` rows that lie `stride` bytes apart, less `bias`. `load` is one of vector.h's two. */
+typedef enum { NIBBLES, BYTES } code_width;
+
+INLINE vbyte load_codes(code_width width, const uint8_t *row, const uint8_t *next, size_t column) {
+    return width == BYTES ? vload_rows(row, next, column) : vload_nibble_rows(row, next, column);
+}
+
+/* The codes of `rows` rows of 32 that lie `stride` bytes apart, less `bias`. */
 INLINE void unpack_spaced_rows(int8_t *out, const uint8_t *row, size_t rows, size_t stride, uint8_t bias,
-                               vbyte load(const uint8_t *, const uint8_t *, size_t)) {
+                               code_width width) {
     for (; rows >= 2; rows -= 2, row += 2 * stride, out += 64)
         for (size_t at = 0; at < 64; at += VECTOR_BYTES)
-            STORE(vbyte, out + at, load(row + at / 32 * stride, row + stride, at % 32) - bias);
+            STORE(vbyte, out + at, load_codes(width, row + at / 32 * stride, row + stride, at % 32) - bias);
     for (size_t at = 0; at < 32 * rows; at += VECTOR_BYTES)
-        STORE(vbyte, out + at, load(row, row, at) - bias);
+        STORE(vbyte, out + at, load_codes(width, row, row, at) - bias);
 }
 
 /* Up to 8 fields of `width` bits, the first of them lowest, as one byte each. */
