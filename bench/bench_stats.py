@@ -1,12 +1,14 @@
 """stats on 537 million weights of each type, against ggml's decoders and against merely reading the bytes.
 
-Each peer runs both with pread and with mmap, and its better time counts. TYPES="Q4_K BF16" chooses types.
+Each peer runs both with pread and with mmap, and its better time counts. TYPES="Q4_K BF16" races only
+those types, and TYPES="" runs only the rest: threads, memory and dump.
 """
 
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Optional
 
 import gguf
 import numpy as np
@@ -64,10 +66,10 @@ def race_type(peer: Path, kind: Kind) -> Iterator[Row]:
         yield speedup(kind.name, "reading", ours, reading, AGAINST_READING[kind.name])
 
 
-def scaling(job: str, shape: tuple[int, int], tensors: int) -> Iterator[Row]:
+def scaling(job: str, shape: tuple[int, int], tensors: int, target: Optional[float] = 1.7) -> Iterator[Row]:
     with model(Kind.Q4_K, shape, tensors) as path:
-        two, one = race(stats(path, 2), stats(path, 1))
-        yield speedup(f"Q4_K, {job}, two threads", "one thread", two, one, 1.7)
+        two, one = race(stats(path, 2), stats(path, 1), seconds=5)
+        yield speedup(f"Q4_K, {job}, two threads", "one thread", two, one, target)
         yield peak_memory(f"Q4_K, {job}", stats(path, THREADS), 64)
 
 
@@ -87,7 +89,9 @@ def run() -> Iterator[Row]:
         if chosen is None or kind.name in chosen.split():
             yield from race_type(peer, kind)
     if not chosen:
-        yield from scaling("32 tensors", (ROW, ROW), WEIGHTS // ROW**2)
-        yield from scaling("one tensor", (WEIGHTS // ROW, ROW), 1)
-        yield from scaling("90,000 tensors", (24, 256), 90_000)
+        yield from scaling("128 tensors", (ROW, ROW), 128)
+        yield from scaling("one tensor", (128 * ROW, ROW), 1)
+        yield from scaling("90,000 tensors of 24,576", (96, 256), 90_000)
+        # Here a quarter of the time goes to the header and its memory, which take one thread.
+        yield from scaling("90,000 tensors of 6,144", (24, 256), 90_000, target=None)
         yield from dumping()

@@ -9,9 +9,10 @@
 #include "codec/values.h"
 #include "packing/window.h"
 
-#define ROUND_PIECES 8192
+#define ROUND_PIECES 6000
 #define HISTOGRAM_BATCH (128 * KIB) /* values */
-#define LARGEST_GAP (4 * KIB)       /* between pieces that share a read */
+#define POSITIONED_PIECE (4 * HISTOGRAM_BATCH)
+#define LARGEST_GAP (4 * KIB) /* between pieces that share a read */
 
 typedef struct {
     measured *item;
@@ -38,8 +39,9 @@ typedef struct {
     arena *arena;
     const measure_options *options;
     const store *store;
-    LIST(piece) pieces;
-    LIST(task) tasks;
+    piece *pieces;
+    task *tasks;
+    size_t piece_count, task_count;
     histogram *histograms; /* one for each piece of a round */
     worker *workers;
 } measuring;
@@ -48,8 +50,6 @@ typedef struct {
 static bool is_cut_by_position(const measured *item) {
     return item->histogram && (item->weight->packed || item->weight->data->strides);
 }
-
-#define POSITIONED_PIECE (4 * HISTOGRAM_BATCH)
 
 static uint64_t piece_count(const measured *item) {
     if (is_cut_by_position(item))
@@ -82,11 +82,11 @@ static assay_status measure_with_histogram(worker *w, piece *p, assay_error *err
 
 static assay_status run_task(void *context, size_t number, size_t worker_number, assay_error *err) {
     const measuring *m = context;
-    const task *t = &m->tasks.items[number];
+    const task *t = &m->tasks[number];
     worker *w = &m->workers[worker_number];
     if (t->file)
         TRY(weight_reader_preload(w->reader, t->file, t->offset, t->bytes, err));
-    for (piece *p = m->pieces.items + t->first, *end = p + t->count; p < end; p++)
+    for (piece *p = m->pieces + t->first, *end = p + t->count; p < end; p++)
         TRY(p->histogram ? measure_with_histogram(w, p, err)
                          : weight_measure(w->reader, p->item->weight, p->number, &p->moments, err));
     progress_add(t->bytes);
@@ -94,22 +94,22 @@ static assay_status run_task(void *context, size_t number, size_t worker_number,
 }
 
 static assay_status run_round(measuring *m, assay_error *err) {
-    size_t workers = store_workers(m->store, m->options->threads, m->tasks.count);
+    size_t workers = store_workers(m->store, m->options->threads, m->task_count);
     for (worker *w = m->workers; w < m->workers + workers; w++) {
         if (!w->arena) {
             w->arena = arena_child(m->arena);
             w->reader = weight_reader_make(w->arena);
         }
     }
-    TRY(pool_run(run_task, m, m->tasks.count, workers, err));
-    for (const piece *p = m->pieces.items, *end = p + m->pieces.count; p < end; p++) {
+    TRY(pool_run(run_task, m, m->task_count, workers, err));
+    for (const piece *p = m->pieces, *end = p + m->piece_count; p < end; p++) {
         moments_merge(&p->item->moments, &p->moments);
         if (p->histogram)
             histogram_merge(p->item->histogram, p->histogram);
         if (m->options->on_piece)
             m->options->on_piece(m->options->context, p->item, p->place.first, &p->moments);
     }
-    m->pieces.count = m->tasks.count = 0;
+    m->piece_count = m->task_count = 0;
     return ASSAY_OK;
 }
 
@@ -130,23 +130,23 @@ static void plan_piece(measuring *m, measured *item, uint64_t number) {
     piece p = {item, number, piece_at(item, number)};
     if (item->histogram && !m->histograms)
         m->histograms = arena_alloc_unzeroed(m->arena, ROUND_PIECES, sizeof *m->histograms);
-    p.histogram = item->histogram ? &m->histograms[m->pieces.count] : NULL;
+    p.histogram = item->histogram ? &m->histograms[m->piece_count] : NULL;
     const store_file *file = p.place.offset != UNKNOWN_COUNT ? item->weight->data->container->file : NULL;
-    task alone = {m->pieces.count, 1, file, p.place.offset, p.place.bytes};
-    PUSH(m->arena, m->pieces, p);
-    if (m->tasks.count == 0 || !task_absorbs(&m->tasks.items[m->tasks.count - 1], &alone))
-        PUSH(m->arena, m->tasks, alone);
+    task alone = {m->piece_count, 1, file, p.place.offset, p.place.bytes};
+    m->pieces[m->piece_count++] = p;
+    if (m->task_count == 0 || !task_absorbs(&m->tasks[m->task_count - 1], &alone))
+        m->tasks[m->task_count++] = alone;
 }
 
 static assay_status measure_all(measuring *m, measured *items, size_t count, assay_error *err) {
     for (measured *item = items; item < items + count; item++) {
         for (uint64_t number = 0, end = item->undecodable ? 0 : piece_count(item); number < end; number++) {
-            if (m->pieces.count == ROUND_PIECES)
+            if (m->piece_count == ROUND_PIECES)
                 TRY(run_round(m, err));
             plan_piece(m, item, number);
         }
     }
-    return m->pieces.count > 0 ? run_round(m, err) : ASSAY_OK;
+    return m->piece_count > 0 ? run_round(m, err) : ASSAY_OK;
 }
 
 assay_status measure_weights(arena *a, measured *items, size_t count, const measure_options *options,
@@ -164,6 +164,8 @@ assay_status measure_weights(arena *a, measured *items, size_t count, const meas
     progress_begin("reading weights", bytes);
 
     measuring m = {arena_child(a), options, s};
+    m.pieces = arena_alloc_unzeroed(m.arena, ROUND_PIECES, sizeof *m.pieces);
+    m.tasks = arena_alloc_unzeroed(m.arena, ROUND_PIECES, sizeof *m.tasks);
     m.workers = NEW_ARRAY(m.arena, worker, POOL_MAX_WORKERS);
     assay_status status = measure_all(&m, items, count, err);
     arena_free(m.arena);

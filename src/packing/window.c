@@ -2,10 +2,14 @@
 
 #define CACHE_LINE 64
 
-static void make_room(window *w, size_t size) {
-    w->capacity = MAX_OF(size, 2 * w->capacity);
-    char *bytes = arena_alloc_unzeroed(w->arena, w->capacity + 2 * CACHE_LINE, 1);
+/* What is outgrown stays in the arena, so anything sizeable goes straight to the length of a full read. */
+static void make_room(window *w, size_t size, size_t full_read) {
+    size_t capacity = MAX_OF(size, 2 * w->capacity);
+    if (size <= full_read && capacity > full_read / 8)
+        capacity = full_read;
+    char *bytes = arena_alloc_unzeroed(w->arena, capacity + CACHE_LINE, 1);
     w->bytes = bytes + -(uintptr_t)bytes % CACHE_LINE;
+    w->capacity = capacity;
 }
 
 assay_status window_fetch(window *w, const store_file *file, uint64_t offset, size_t size, const char **out,
@@ -13,7 +17,7 @@ assay_status window_fetch(window *w, const store_file *file, uint64_t offset, si
     if (!window_holds(w, file, offset, size)) {
         w->file = NULL;
         if (!w->bytes || size > w->capacity)
-            make_room(w, size);
+            make_room(w, size, best_read_bytes(file));
         TRY(store_read(file, offset, size, w->bytes, err));
         *w = (window){w->arena, file, offset, size, w->capacity, w->bytes};
     }
@@ -21,6 +25,8 @@ assay_status window_fetch(window *w, const store_file *file, uint64_t offset, si
     return ASSAY_OK;
 }
 
+/* A little short of the store's round figure, or each buffer would spill into one more huge page. */
 size_t best_read_bytes(const store_file *file) {
-    return MAX_OF(LOCAL_READ_BYTES, file->store->efficient_read_bytes);
+    size_t efficient = file->store->efficient_read_bytes;
+    return MAX_OF(LOCAL_READ_BYTES, efficient - efficient / 256);
 }
