@@ -6,7 +6,7 @@
 #include "base/progress.h"
 
 /* Each keeps several requests in flight, and may hold megabytes of headers. */
-#define MODELS_AT_ONCE_FROM_A_SERVER 8
+#define MODELS_AT_ONCE_FROM_A_SERVER 4
 
 typedef struct {
     survey *survey;

@@ -116,8 +116,8 @@ static void describe_total(report *r, const scan_answer *answer) {
         report_line(r, STYLE_PLAIN,
                     ". There is no Hub cache, Ollama store or LM Studio folder here: name a folder.");
     if (faulty > 0)
-        report_line(r, STYLE_PLAIN,
-                    "`assay check` says what is wrong with the %zu broken, unreadable or suspect.", faulty);
+        report_line(r, STYLE_PLAIN, "%zu of them %s attention: `assay check` says why.", faulty,
+                    faulty == 1 ? "needs" : "need");
 }
 
 static void describe_twins(report *r, const twin_list *twins) {

@@ -74,15 +74,17 @@ static assay_status require_no_rivals(arena *a, const model *m, const weight_set
     bool looks_below = m->folder[0] == '\0' && (best->count == 0 || str_is(best->items->extension, "gguf"));
     if (best->count <= 1 && !looks_below)
         return ASSAY_OK;
+    bool is_cached_repository =
+        looks_below && listing_has(&m->listing, "snapshots") && listing_has(&m->listing, "blobs");
     store *here = store_descend(a, m->store, m->folder);
     choice_list all = {0}, rivals = {0};
-    TRY(choices_list(a, here, looks_below, &all, &(str_list){0}, err));
+    TRY(choices_list(a, here, is_cached_repository ? 2 : looks_below, &all, &(str_list){0}, err));
     size_t below = 0;
     for (size_t i = 0; i < all.count; i++) {
         const choice *c = &all.items[i];
         bool is_here = c->place.store == here;
-        bool is_rival =
-            is_here ? set_holding(best, str_of(c->place.file)) != NULL : c->is_gguf && !c->is_companion;
+        bool is_rival = is_here ? set_holding(best, str_of(c->place.file)) != NULL
+                                : is_cached_repository || (c->is_gguf && !c->is_companion);
         below += is_rival && !is_here;
         if (is_rival)
             PUSH(a, rivals, *c);

@@ -57,6 +57,8 @@ static assay_status connect_to_hub(arena *a, hub_store *s, const source_options 
     remote->store.name = s->name.id;
     remote->store.address = hub_address(a, &s->name);
     s->blobs = hub_cache_blobs(a, &s->name);
+    if (s->blobs)
+        s->blobs->outer = &remote->store;
     return ASSAY_OK;
 }
 

@@ -108,7 +108,7 @@ const char *hub_repository(arena *a, const hub_name *name) {
 }
 
 const char *hub_address(arena *a, const hub_name *name) {
-    bool is_main = strcmp(name->revision, "main") == 0 && strchr(name->id, '/');
+    bool is_main = !name->revision || (strcmp(name->revision, "main") == 0 && strchr(name->id, '/'));
     const char *revision = is_main ? "" : url_encode_segment(a, str_of(name->revision));
     return str_format(a, "hf://%s%s%s", hub_repository(a, name), is_main ? "" : "@", revision).data;
 }

@@ -6,7 +6,7 @@
 #include "base/guard.h"
 #include "store/names.h"
 
-#define MAX_KEPT_BYTES (64 * MIB)
+#define MAX_KEPT_BYTES (96 * MIB)
 #define LARGEST_READ_BYTES (16 * MIB)
 
 /* Nearly every safetensors header fits the first. A GGUF's holds its vocabulary, and no length. */

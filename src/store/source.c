@@ -50,6 +50,15 @@ static bool begins_on_this_disk(arena *a, const char *source) {
     return first.size == 0 || rest.size == 0 || lstat(str_copy(a, first).data, &status) == 0;
 }
 
+static assay_status path_resolve(arena *a, const char *source, source_place *out, assay_error *err) {
+    assay_status status = local_resolve(a, source, out, err);
+    hub_name name;
+    if (status == ASSAY_NOT_FOUND && hub_name_parse(a, source, hub_endpoint(a), &name))
+        return FAIL(err, status, "%s. If you mean a repository on the Hub, write %s", err->message,
+                    hub_address(a, &name));
+    return status;
+}
+
 static assay_status bare_name_resolve(arena *a, const char *source, hub_name name,
                                       const source_options *options, source_place *out, assay_error *err) {
     assay_status status = hub_resolve(a, name, options, out, err);
@@ -68,8 +77,10 @@ assay_status source_resolve(arena *a, const char *source, const source_options *
         return FAIL(err, ASSAY_NOT_FOUND, "the source's name is empty");
     if (str_cut_prefix(&rest, OLLAMA_SCHEME))
         return ollama_resolve(a, rest.data, out, err);
-    if (options->confine ? is_in_a_model_store(a, source) : begins_on_this_disk(a, source))
+    if (options->confine && is_in_a_model_store(a, source))
         return local_resolve(a, source, out, err);
+    if (!options->confine && begins_on_this_disk(a, source))
+        return path_resolve(a, source, out, err);
 
     const char *endpoint = hub_endpoint(a);
     bool is_explicit = hub_name_is_explicit(source, endpoint);

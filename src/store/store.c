@@ -44,6 +44,8 @@ assay_status store_read(const store_file *file, uint64_t offset, size_t size, vo
 }
 
 assay_status store_admit(store *s, uint64_t bytes, assay_error *err) {
+    while (s->outer)
+        s = s->outer;
     return s->methods->admit ? s->methods->admit(s, bytes, err) : ASSAY_OK;
 }
 

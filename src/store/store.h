@@ -60,6 +60,8 @@ struct store {
     bool takes_tags;        /* "<address>:Q4_K_M" is a source too */
     file_identity identity; /* of the root, where it is known */
 
+    store *outer; /* the store that this one is a part of, and that admits its jobs; NULL if none */
+
     /* What keeps it busy. Both are 0 where reads are limited by the processor, not by waiting. */
     size_t parallel_reads;
     size_t efficient_read_bytes;

@@ -4,33 +4,28 @@
 
 typedef struct {
     store store;
-    store *outer;
     const char *folder;
 } subfolder;
 
 static assay_status subfolder_list(store *base, arena *a, const char *folder, store_listing *out,
                                    assay_error *err) {
     const subfolder *s = (subfolder *)base;
-    return s->outer->methods->list(s->outer, a, path_join(a, s->folder, folder), out, err);
+    return base->outer->methods->list(base->outer, a, path_join(a, s->folder, folder), out, err);
 }
 
 static assay_status subfolder_open(store *base, arena *a, const char *name, store_file **out,
                                    assay_error *err) {
     const subfolder *s = (subfolder *)base;
-    return s->outer->methods->open(s->outer, a, path_join(a, s->folder, name), out, err);
-}
-
-static assay_status subfolder_admit(store *base, uint64_t bytes, assay_error *err) {
-    return store_admit(((subfolder *)base)->outer, bytes, err);
+    return base->outer->methods->open(base->outer, a, path_join(a, s->folder, name), out, err);
 }
 
 store *store_descend(arena *a, store *s, const char *folder) {
-    static const store_methods methods = {
-        .list = subfolder_list, .open = subfolder_open, .admit = subfolder_admit};
+    static const store_methods methods = {.list = subfolder_list, .open = subfolder_open};
     if (folder[0] == '\0')
         return s;
     subfolder *inner = NEW(a, subfolder);
-    *inner = (subfolder){*s, s, str_copy(a, str_of(folder)).data};
+    *inner = (subfolder){*s, str_copy(a, str_of(folder)).data};
+    inner->store.outer = s;
     inner->store.methods = &methods;
     inner->store.location = path_join(a, s->location, folder);
     inner->store.name = name_of_folder(a, str_of(inner->store.location));

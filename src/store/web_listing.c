@@ -67,7 +67,8 @@ static assay_status read_page(remote_store *s, arena *a, const char *folder, sto
 assay_status web_open(store *base, arena *a, const char *name, store_file **out, assay_error *err) {
     http_reply reply;
     assay_status status = remote_open_unlisted((remote_store *)base, a, name, out, &reply, err);
-    if (status == ASSAY_UNREACHABLE && reply.status == 403)
+    bool is_page = str_starts(header_value(reply.headers, "Content-Type"), "text/html");
+    if (status == ASSAY_UNREACHABLE && !http_is_outage(&reply) && (reply.status / 100 == 4 || is_page))
         return err->status = ASSAY_NOT_FOUND;
     return status;
 }
@@ -149,7 +150,10 @@ static assay_status guess(remote_store *s, arena *a, const char *folder, const c
 
 assay_status web_list_folder(remote_store *s, arena *a, const char *folder, const char *known,
                              store_listing *out, assay_error *err) {
-    bool has_page;
-    TRY(read_page(s, a, folder, out, &has_page, err));
+    bool has_page = false;
+    assay_status status = read_page(s, a, folder, out, &has_page, err);
+    if (status == ASSAY_CANCELLED ||
+        (status != ASSAY_OK && !known)) /* a file can do without its folder's page */
+        return status;
     return has_page ? ASSAY_OK : guess(s, a, folder, known, out, err);
 }
