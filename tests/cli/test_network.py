@@ -1,0 +1,247 @@
+"""How much is asked of a server, what it is told, and what happens when it misbehaves."""
+
+import math
+import os
+import signal
+import subprocess
+import time
+from collections import Counter
+
+import numpy as np
+import pytest
+import xxhash
+from support.command import PROGRAM, failure, result, rows, run
+from support.hub import TOKEN, StandInHub
+from support.models import llama_gguf_keys, write_llama
+from support.torch_files import write_torch
+from support.writers import write_folder, write_gguf, write_safetensors
+
+pytest_plugins = "support.hub_fixture"
+
+MIB = 1 << 20
+AT_ONCE = {"Retry-After": "0"}
+VALUES = {
+    name: np.random.default_rng(i).bytes(size * MIB) for i, (name, size) in enumerate([("a", 1), ("b", 5)])
+}
+DIGESTS = {name: xxhash.xxh3_128_hexdigest(data) for name, data in VALUES.items()}
+
+
+@pytest.fixture
+def weights(hub):
+    """org/repo, with one file that takes several reads."""
+    path = write_safetensors("repo/w.safetensors", {k: ("U8", [len(v)], v) for k, v in VALUES.items()})
+    hub.add("org/repo", path)
+    return path
+
+
+def digests(source="org/repo", *options, **keywords):
+    return {name: row["digest"] for name, row in rows("hash", source, *options, **keywords).items()}
+
+
+def fetched(hub):
+    """The bytes that storage sent, after checking that it sent none twice."""
+    spans = sorted(request.span for request in hub.seen("storage GET"))
+    assert all(before[1] <= after[0] for before, after in zip(spans, spans[1:]))
+    return sum(end - start for start, end in spans)
+
+
+def write_long_header(path, megabytes):
+    words = ["w" * 988 + f"{i:04x}" for i in range(megabytes * 500)]
+    numbers = ("f32[]", [0.0] * 50000)
+    keys = {"tokenizer.ggml.tokens": words, "tokenizer.ggml.scores": numbers, "tokenizer.ggml.merges": words}
+    write_gguf(path, llama_gguf_keys() | keys, {"token_embd.weight": (0, (8192, 8192), 256 * MIB)})
+    return path.stat().st_size - 256 * MIB
+
+
+@pytest.mark.parametrize("megabytes", [4, 6, 9])
+def test_a_long_gguf_header_takes_three_reads_and_no_byte_twice(hub, tmp_path, megabytes):
+    header = write_long_header(tmp_path / "m.gguf", megabytes)
+    hub.add("org/repo", "m.gguf")
+    run("info", "org/repo", "--metadata", "--json")
+    assert len(hub.seen("storage GET")) <= 3 and header <= fetched(hub) <= 1.5 * header
+    assert len(hub.seen("resolve")) == 1
+
+
+def test_shards_are_read_side_by_side_with_one_rate_limited_request_each(hub):
+    hub.add("org/repo", write_folder("many", {}, {f"t{i}": ("F32", [1 << 18]) for i in range(80)}, shards=80))
+    hub.delay = 0.03
+    assert result("info", "org/repo", "--threads", "100")["tensor_count"] == 80
+    assert 8 < hub.most_in_flight <= 32
+    assert set(Counter(request.path for request in hub.seen("/resolve/")).values()) == {1}
+    assert len(hub.seen("storage GET")) == 80
+
+
+def test_a_pytorch_archive_is_listed_without_its_values(hub):
+    hub.add("org/repo", write_torch("m.pt", {f"t{i}": np.zeros(1 << 16, "f") for i in range(40)}))
+    assert result("info", "org/repo")["tensor_count"] == 40
+    assert len(hub.seen("storage GET")) <= 4 and fetched(hub) < MIB / 2
+
+
+@pytest.mark.parametrize("command", ["hash", "stats"])
+def test_only_the_tensors_asked_for_are_fetched(hub, weights, command):
+    assert list(rows(command, "org/repo", "--match", "a", "--max-download", "1MiB")) == ["a"]
+    assert fetched(hub) == weights.stat().st_size - 5 * MIB
+
+
+def test_a_job_past_the_limit_is_refused_with_what_it_needs(hub, weights):
+    assert "would download 6.00 MiB, and the limit is 0 B" in failure(
+        "hash", "org/repo", "--max-download", "0"
+    )
+    hub.add("org/large", write_safetensors("large.safetensors", {"t": ("F32", [3 << 28])}))
+    for command in "hash", "stats", "check --deep", "hash --verify":
+        message = failure(*command.split(), "org/large")
+        assert "would download 3.00 GiB, and the limit is 1.00 GiB" in message and "--max-download" in message
+    assert sum(request.span[1] for request in hub.requests) < MIB
+
+
+def test_the_token_goes_only_to_the_hub_and_nothing_secret_is_printed(hub, weights):
+    hub.repositories["org/repo"].access = "private"
+    env = {"HF_TOKEN": TOKEN}
+    assert digests(env=env) == digests(hub.publish("repo") + "/w.safetensors", env=env) == DIGESTS
+    hub.fail("storage", status=400, times=math.inf)
+    url = hub.publish("repo").replace("//", "//user:password@") + "/w.safetensors?Signature=secret"
+    done = run("hash", "org/repo", url, "--json", env=env, status=2)
+    assert done.stderr.count("HTTP 400") == 2
+    assert not any(secret in done.stdout + done.stderr for secret in (TOKEN, "Signature", "password"))
+    assert {request.authorization for request in hub.seen("^hub")} == {f"Bearer {TOKEN}"}
+    assert not any(TOKEN in (request.authorization or "") for request in hub.seen("^storage"))
+
+
+def test_a_redirect_to_another_port_gets_no_token(hub, weights):
+    with StandInHub() as other:
+        commit = other.add("org/repo", weights)
+        hub.fail("tree", status=302, headers={"Location": f"{other.url}/api/models/org/repo/tree/{commit}"})
+        assert digests(env={"HF_TOKEN": TOKEN}) == DIGESTS
+        assert [request.authorization for request in other.requests] == [None]
+
+
+def test_an_expired_url_is_resolved_again(hub, weights):
+    hub.fail("storage")
+    hub.fail("storage", then=hub.expire_urls)
+    assert digests("org/repo", "--threads", "1") == DIGESTS
+    assert [request.method for request in hub.seen("resolve")] == ["HEAD", "HEAD"]
+
+
+def test_urls_that_are_bound_to_one_range_are_tried_only_once(hub, weights):
+    hub.binds_every_url = True
+    assert digests() == DIGESTS
+    assert [request.status for request in hub.seen("storage")].count(403) == 1
+
+
+@pytest.mark.parametrize("where", ["revision", "tree", "resolve", "storage"])
+def test_passing_trouble_is_retried_wherever_it_comes(hub, weights, where):
+    for status in 429, 500, 502, 503, 504:
+        hub.fail(where, status=status, headers=AT_ONCE)
+    assert digests() == DIGESTS
+
+
+@pytest.mark.parametrize("headers, seconds", [({"RateLimit": '"resolvers";r=0;t=0'}, 1), ({}, 0.25)])
+def test_a_retry_waits_as_long_as_the_server_asks_or_else_backs_off(hub, weights, headers, seconds):
+    times = []
+    hub.fail("resolve", status=429, headers=headers, then=lambda: times.append(time.monotonic()))
+    hub.fail("resolve", then=lambda: times.append(time.monotonic()))
+    run("info", "org/repo")
+    assert times[1] - times[0] >= seconds - 0.01
+
+
+def test_lasting_trouble_ends_with_advice(hub, weights):
+    hub.fail("storage", status=503, headers=AT_ONCE, times=6)
+    assert "the server is in trouble (HTTP 503" in failure("info", "org/repo")
+    hub.fail("resolve", status=429, headers={"RateLimit": '"resolvers";r=0;t=199'})
+    assert "Try again in 200 seconds. The limit is higher with a token" in failure("info", "org/repo")
+
+
+def test_a_broken_transfer_is_resumed_where_it_broke(hub, weights):
+    hub.fail("tree", cut_after=10)
+    hub.fail("storage", cut_after=70001, times=20)
+    assert digests() == DIGESTS
+    assert fetched(hub) == weights.stat().st_size
+
+
+def test_a_failure_in_one_part_of_a_tensor_ends_the_others(hub, weights):
+    hub.fail("storage", times=2)
+    hub.fail("storage", status=400, times=math.inf)
+    assert "HTTP 400" in failure("hash", "org/repo")
+
+
+def test_a_silent_server_is_given_up_on_and_asked_again(hub, weights):
+    hub.fail("storage", stall=100)
+    assert digests(env={"HF_HUB_DOWNLOAD_TIMEOUT": "1"}) == DIGESTS
+
+
+def test_a_server_that_is_not_there_is_reported_at_once(hub):
+    hub.stop()
+    assert f"no answer from {hub.url.removeprefix('http://')}" in failure("info", "hf://org/repo")
+
+
+def test_an_interrupt_ends_a_wait_at_once(hub, weights):
+    process = None
+    hub.fail(
+        "resolve", status=429, headers={"Retry-After": "50"}, then=lambda: process.send_signal(signal.SIGINT)
+    )
+    process = subprocess.Popen([PROGRAM, "org/repo"], env=os.environ | hub.env)
+    assert process.wait(timeout=10) == -signal.SIGINT
+
+
+def test_a_server_that_ignores_ranges_gives_headers_without_the_whole_file(hub, tmp_path):
+    write_long_header(tmp_path / "m.gguf", 4)
+    site, hub.ignores_range = hub.publish("."), True
+    assert result("tensors", f"{site}/m.gguf")["tensors"] == result("tensors", "m.gguf")["tensors"]
+    assert "ignores Range requests" in failure("stats", f"{site}/m.gguf")
+    assert max(request.span[1] for request in hub.requests) < 64 * MIB
+    write_safetensors("small.safetensors", {"t": np.ones(9, "f")})
+    assert rows("stats", f"{site}/small.safetensors")["t"]["l2"] == 3
+
+
+@pytest.mark.parametrize(
+    "headers, says",
+    [
+        ({"Content-Range": "bytes 7-99/100"}, "other bytes than those asked for"),
+        ({"Content-Encoding": "gzip"}, "compresses it"),
+        ({"ETag": '"another"'}, "changed on the server"),
+    ],
+)
+def test_bytes_that_may_be_the_wrong_ones_are_never_used(hub, weights, headers, says):
+    hub.fail("w.safetensors")
+    hub.fail("w.safetensors", headers=headers)
+    assert says in failure("hash", hub.publish("repo") + "/w.safetensors")
+
+
+def test_redirects_end_and_lead_only_to_the_web(hub, weights):
+    url = hub.publish("repo") + "/w.safetensors"
+    hub.fail("storage", status=302, headers={"Location": weights.absolute().as_uri()})
+    assert "not followed" in failure("info", url)
+    hub.fail("storage", status=302, headers={"Location": url}, times=math.inf)
+    assert "more than 20 times" in failure("info", url)
+
+
+def test_a_page_that_is_not_the_hubs_is_named_as_such(hub, weights):
+    hub.fail("revision", status=200)
+    assert "does not answer as the Hub does" in failure("info", "org/repo")
+
+
+def test_tls_is_verified_and_never_left(hub, weights):
+    certificate = (
+        "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout own.pem -out own.pem"
+    )
+    names = "-subj /CN=stand-in -addext subjectAltName=IP:127.0.0.1"
+    subprocess.run([*certificate.split(), *names.split()], check=True, capture_output=True)
+    with StandInHub(certificate="own.pem") as secure:
+        secure.add("org/repo", weights)
+        assert "certificate" in failure("info", "org/repo", env=secure.env)
+        trusting = secure.env | {"SSL_CERT_FILE": "own.pem"}
+        assert digests(env=trusting) == DIGESTS
+        secure.fail("resolve", status=302, headers={"Location": hub.publish("repo") + "/w.safetensors"})
+        assert "not https" in failure("info", "org/repo", env=trusting)
+        assert hub.requests == []
+
+
+@pytest.mark.parametrize("variable", ["http_proxy", "HTTP_PROXY", "ALL_PROXY"])
+def test_a_proxy_is_used_unless_the_host_is_exempt(hub, variable):
+    with StandInHub() as proxy:  # it answers a whole URL as it would that URL's path
+        proxy.add("org/repo", write_llama())
+        proxy.is_mirror = True
+        env = dict.fromkeys(["http_proxy", "HTTP_PROXY", "all_proxy", "NO_PROXY"], "") | {variable: proxy.url}
+        run("info", "org/repo", env=env | {"no_proxy": ""})
+        assert hub.requests == []
+        assert "no repository" in failure("info", "org/repo", env=env)
