@@ -61,6 +61,9 @@ tensor gguf_tensor(gguf_parser *p, const container *c, const defect_log *log) {
         log_tensor_defect(log, &rule_gguf_refused, t.name,
                           "the name %s has %zu bytes, and usual builds of llama.cpp allow 63", t.name.data,
                           t.name.size);
+    if (strlen(t.name.data) < t.name.size)
+        log_tensor_defect(log, &rule_gguf_refused, t.name,
+                          "a name has a NUL byte after %s, where llama.cpp cuts it short", t.name.data);
     if (rank > GGML_MAX_DIMS)
         log_tensor_defect(log, &rule_gguf_refused, t.name,
                           "%s has %" PRIu64 " dimensions, and llama.cpp allows 4", t.name.data, rank);

@@ -9,6 +9,17 @@ static uint64_t split_key(const container *c, const char *name) {
     return key ? datum_count_or(&key->value, UNKNOWN_COUNT) : UNKNOWN_COUNT;
 }
 
+static void verify_key_types(arena *a, model *m, const container *c) {
+    static const char *const types[][2] = {
+        {"split.no", "u16"}, {"split.count", "u16"}, {"split.tensors.count", "i32"}};
+    for (size_t i = 0; i < COUNT_OF(types); i++) {
+        const file_key *key = container_key(c, types[i][0]);
+        if (key && strcmp(key->type, types[i][1]) != 0)
+            log_defect(&(defect_log){a, &m->defects, c->file->name}, &rule_split_mismatch,
+                       "%s has the type %s, and llama.cpp wants %s", types[i][0], key->type, types[i][1]);
+    }
+}
+
 static void verify_parts(arena *a, model *m) {
     uint64_t held = 0, promised = split_key(m->files.items[0], "split.tensors.count");
     for (size_t i = 0; i < m->files.count; i++) {
@@ -16,6 +27,7 @@ static void verify_parts(arena *a, model *m) {
         uint64_t number = split_key(c, "split.no"), count = split_key(c, "split.count");
         defect_log log = {a, &m->defects, c->file->name};
         held += c->tensor_count;
+        verify_key_types(a, m, c);
         if (number == UNKNOWN_COUNT || count == UNKNOWN_COUNT)
             log_defect(&log, &rule_split_mismatch,
                        "it is named as a part, and lacks split.no or split.count");

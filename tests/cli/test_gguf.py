@@ -106,6 +106,7 @@ def test_companions_are_told_from_models(keys, kind):
         ({"": 1}, {}, {}, "gguf-refused", "no name"),
         ({}, {"n" * 64: ONE}, {}, "gguf-refused", "64 bytes"),
         ({}, {"t": np.ones((1,) * 5, np.float32)}, {}, "gguf-refused", "5 dimensions"),
+        ({}, {"a\0x": ONE}, {}, "gguf-refused", "NUL byte after a"),
         ({}, {}, {"version": 1}, "gguf-refused", "version 1"),
         ({}, [("t", ONE), ("t", ONE)], {}, "duplicate-tensor", "named t"),
         ({}, {"a": ONE, "b": ONE, "c": ONE}, {"offsets": {"b": 0}}, "tensor-layout", "b is at offset 0"),
@@ -181,6 +182,11 @@ def test_parts_that_are_swapped_or_renamed_are_noticed():
     third.write_bytes(second.read_bytes())
     assert "its keys say part 2 of 3" in damage(first)["split-mismatch"]
     assert "part 1 of 3" in damage(first.rename("alone.gguf"))["missing-shard"]
+
+
+def test_split_keys_must_have_their_exact_types():
+    write_gguf(write_split()[2], {"split.no": 2, "split.count": ("u16", 3)})
+    assert "split.no has the type u32" in damage("split")["split-mismatch"]
 
 
 def test_a_folder_of_quantizations_lists_them_but_a_projector_is_no_rival():
