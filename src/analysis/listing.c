@@ -27,6 +27,16 @@ static listing_rows select_rows(arena *a, const model *m, const listing_options 
     return rows;
 }
 
+static assay_status add_roles(arena *a, const model *m, listing_rows *rows, assay_error *err) {
+    const grouping *roles;
+    TRY(grouping_make(a, m, GROUP_ROLE, &roles, err));
+    for (listing_row *row = rows->items; row < rows->items + rows->count; row++) {
+        row->role = group_of(roles, row->name, row->type);
+        row->layer = name_layer(row->name);
+    }
+    return ASSAY_OK;
+}
+
 static const char *with_type(arena *a, const char *types, const char *type) {
     enum { LONGEST_LIST = 120 };
     for (str rest = str_of(types), listed; str_split(&rest, ' ', &listed);)
@@ -71,6 +81,8 @@ assay_status list_tensors(arena *a, const model *m, const listing_options *optio
         out->has_aliases |= out->rows.items[i].alias_of != NULL;
     }
 
+    if (options->roles)
+        TRY(add_roles(a, m, &out->rows, err));
     if (options->fold)
         fold_rows(a, &out->rows);
     if (options->group != GROUP_NONE) {

@@ -9,7 +9,7 @@ typedef enum { ORDER_DISK, ORDER_NAME, ORDER_SIZE } listing_order;
 
 typedef struct {
     const char *match;
-    bool moe_only, fold;
+    bool moe_only, fold, roles;
     listing_order sort;
     group_by group;
 } listing_options;
@@ -19,7 +19,8 @@ typedef struct {
     str name;
     const char *type; /* in a group, the types that it has */
     shape shape, ne;  /* `ne` is GGUF's own order */
-    uint64_t count, bytes, offset;
+    str role;
+    uint64_t layer, count, bytes, offset;
     const char *file, *alias_of;
     double share; /* of the bytes shown */
 } listing_row;

@@ -111,13 +111,21 @@ void put_integer(builder *b, int64_t number) {
     put_count(b, number < 0 ? -(uint64_t)number : (uint64_t)number);
 }
 
-/* Divides by `step` until the number is below it, and names the unit reached. */
-static void put_scaled(builder *b, uint64_t count, double step, const char *const units[5]) {
-    double scaled = (double)count;
+void put_quotient(builder *b, uint64_t count, uint64_t divisor) {
+    uint64_t hundredths = count / divisor * 100 + (count % divisor * 100 + divisor / 2) / divisor;
+    put_count(b, hundredths / 100);
+    put_c(b, hundredths % 100 < 10 ? ".0" : ".");
+    put_count(b, hundredths % 100);
+}
+
+/* Divides by `step` until the number, once rounded, is below it, and names the unit reached. */
+static void put_scaled(builder *b, uint64_t count, uint64_t step, const char *const units[5]) {
+    uint64_t divisor = 1;
     size_t unit = 0;
-    for (; scaled >= step - 0.005 && unit < 4; unit++)
-        scaled /= step;
-    put_format(b, "%.*f%s", unit == 0 ? 0 : 2, scaled, units[unit]);
+    for (; count >= divisor * step - divisor / 200 && unit < 4; unit++)
+        divisor *= step;
+    unit == 0 ? put_count(b, count) : put_quotient(b, count, divisor);
+    put_c(b, units[unit]);
 }
 
 void put_rounded(builder *b, uint64_t count) {

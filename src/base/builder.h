@@ -54,6 +54,9 @@ void put_rounded(builder *b, uint64_t count);                  /* 1.23M */
 void put_size(builder *b, uint64_t bytes);                     /* 1.18 MiB */
 void put_plural(builder *b, uint64_t count, const char *noun); /* 1 tensor, 2 tensors */
 
+/* count / divisor with two decimals, for a divisor of 100 to 2^56. */
+void put_quotient(builder *b, uint64_t count, uint64_t divisor);
+
 /* As printf's "%.*g", for 1 to 17 digits; but NaN, Infinity and -Infinity. */
 void put_significant(builder *b, double number, int digits);
 

@@ -2,6 +2,8 @@
 
 static const column tensor_columns[] = {
     COLUMN(listing_row, name, UNIT_NONE),
+    COLUMN(listing_row, layer, UNIT_NONE, .shown = DATA_ONLY),
+    COLUMN(listing_row, role, UNIT_NONE),
     COLUMN(listing_row, type, UNIT_NONE),
     COLUMN(listing_row, shape, UNIT_NONE),
     COLUMN(listing_row, ne, UNIT_NONE, .shown = DATA_ONLY),
@@ -24,6 +26,8 @@ static void describe_rows(report *r, const listing *l) {
         bool shown;
     } optional[] = {
         {"type", l->options.group != GROUP_TYPE},
+        {"layer", l->options.roles && !joined},
+        {"role", l->options.roles && !grouped},
         {"shape", !grouped},
         {"ne", !grouped && has_ne},
         {"tensors", joined},
@@ -77,6 +81,8 @@ static const option options[] = {
     OPTION(CHOICE, listing_options, sort, "sort", ORDER_CHOICES, "the order of the rows (default: disk)"),
     OPTION(CHOICE, listing_options, group, "group", GROUP_CHOICES, "one row for each group, with its totals"),
     OPTION(FLAG, listing_options, fold, "fold", NULL, "print repeated layers and experts once"),
+    OPTION(FLAG, listing_options, roles, "roles", NULL,
+           "add each tensor's role, such as attn_q, and its layer"),
     END_OF_OPTIONS,
 };
 

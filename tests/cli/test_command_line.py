@@ -1,36 +1,18 @@
 """Usage, exit statuses, and how output meets terminals, pipes and spreadsheets."""
 
-import contextlib
 import csv
 import io
 import os
-import pty
 import re
 import subprocess
 
 import pytest
 from support.command import PROGRAM, ROOT, rows, run, strict_json, text
 from support.models import write_llama, write_llama_gguf
+from support.terminal import on_terminal
 from support.writers import write, write_gguf, write_safetensors
 
 HOSTILE = "\x1b[31m\x07\u009b\u202e\n"
-
-
-def on_terminal(*args, **environment):
-    ours, theirs = pty.openpty()
-    environment = (
-        {key: value for key, value in os.environ.items() if key != "NO_COLOR"}
-        | {"TERM": "xterm"}
-        | environment
-    )
-    with subprocess.Popen([PROGRAM, *map(str, args)], stdout=theirs, env=environment):
-        os.close(theirs)
-        shown = b""
-        with contextlib.suppress(OSError):
-            while chunk := os.read(ours, 65536):
-                shown += chunk
-    os.close(ours)
-    return shown.decode().replace("\r\n", "\n")
 
 
 def commands():

@@ -113,3 +113,9 @@ def test_a_table_of_tokens_is_one_line_of_text():
     write_llama(tokenizer_config={"added_tokens_decoder": {str(i): {"content": f"t{i}"} for i in range(90)}})
     assert text("meta", "llama").count("added_tokens_decoder") == 1
     assert result("meta", "llama")["metadata"]["tokenizer_config.added_tokens_decoder.89.content"] == "t89"
+
+
+@pytest.mark.parametrize("make", [write_llama, write_llama_gguf])
+def test_roles_are_the_same_in_every_format(make):
+    listed = {(row["layer"], row["role"]) for row in result("tensors", make(), "--roles")["tensors"]}
+    assert len(listed) == 30 and {(None, "token_embd"), (2, "attn_q"), (0, "ffn_down")} <= listed
