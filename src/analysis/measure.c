@@ -12,7 +12,8 @@
 #define ROUND_PIECES 6000
 #define HISTOGRAM_BATCH (128 * KIB) /* values */
 #define POSITIONED_PIECE (4 * HISTOGRAM_BATCH)
-#define LARGEST_GAP (4 * KIB) /* between pieces that share a read */
+#define MOST_IN_FLIGHT (32 * MIB) /* bytes, from a store that wants long reads */
+#define LARGEST_GAP (4 * KIB)     /* between pieces that share a read */
 
 typedef struct {
     measured *item;
@@ -95,6 +96,8 @@ static assay_status run_task(void *context, size_t number, size_t worker_number,
 
 static assay_status run_round(measuring *m, assay_error *err) {
     size_t workers = store_workers(m->store, m->options->threads, m->task_count);
+    if (m->store->efficient_read_bytes > 0)
+        workers = MIN_OF(workers, divide_up(MOST_IN_FLIGHT, m->store->efficient_read_bytes));
     for (worker *w = m->workers; w < m->workers + workers; w++) {
         if (!w->arena) {
             w->arena = arena_child(m->arena);

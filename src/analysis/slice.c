@@ -1,6 +1,7 @@
 #include "analysis/slice.h"
 
 #include "base/checked.h"
+#include "base/pool.h"
 #include "base/progress.h"
 #include "codec/byte_order.h"
 
@@ -86,6 +87,7 @@ assay_status slice_parse(arena *a, const weight *w, const char *text, slice *out
 
 #define LOCAL_BATCH (64 * KIB) /* values */
 #define LOCAL_GAP 1024
+#define MOST_BATCHES_IN_FLIGHT 6 /* from a store that makes reads wait */
 
 typedef struct {
     const slice *slice;
@@ -133,61 +135,88 @@ assay_status slice_admit(const slice *s, assay_error *err) {
     return store_admit(store_of(s), bytes_of(s->weight, MIN_OF(span, with_gaps)), err);
 }
 
+/* What one read gives: a part of one run, or several whole ones with the gaps between them. */
+typedef struct {
+    weight_reader *reader;
+    char *values;
+    uint64_t first_run, end_run;
+    uint64_t first, end; /* positions in the weight */
+    size_t count;        /* of values, without the gaps */
+} batch;
+
 typedef struct {
     layout layout;
-    weight_reader *reader;
     value_form form;
     size_t width;
-    char *values;
+    batch batches[MOST_BATCHES_IN_FLIGHT];
 } reading;
 
-static assay_status read_values(const reading *r, uint64_t first, size_t count, assay_error *err) {
+/* The batch that follows the first `done` values of the slice. */
+static void plan_batch(const layout *l, uint64_t done, batch *b) {
+    uint64_t within = done % l->run_length;
+    b->first_run = done / l->run_length;
+    b->first = run_start(l, b->first_run) + within;
+    b->count = MIN_OF(l->run_length - within, l->batch);
+    b->end = b->first + b->count;
+    for (b->end_run = b->first_run + 1; b->end_run < l->runs; b->end_run++) {
+        uint64_t start = run_start(l, b->end_run);
+        if (start - b->end > l->largest_gap || start + l->run_length - b->first > l->batch)
+            break;
+        b->end = start + l->run_length;
+        b->count += l->run_length;
+    }
+}
+
+static assay_status read_span(const reading *r, const batch *b, assay_error *err) {
     const weight *w = r->layout.slice->weight;
-    TRY(progress_poll(err));
+    size_t count = b->end - b->first;
     if (r->form == VALUES_FLOAT)
-        return weight_read(r->reader, w, first, count, (void *)r->values, err);
+        return weight_read(b->reader, w, b->first, count, (void *)b->values, err);
     if (r->form == VALUES_DOUBLE)
-        return weight_read_doubles(r->reader, w, first, count, (void *)r->values, err);
-    TRY(tensor_read_bytes(r->reader, w->data, first * r->width, count * r->width, r->values, err));
+        return weight_read_doubles(b->reader, w, b->first, count, (void *)b->values, err);
+    TRY(tensor_read_bytes(b->reader, w->data, b->first * r->width, count * r->width, b->values, err));
     if (w->data->container->big_endian)
-        swap_blocks(w->data->type, r->values, count * r->width);
+        swap_blocks(w->data->type, b->values, count * r->width);
     return ASSAY_OK;
 }
 
-/* Reads the next values after the first `done`: a part of one run, or several whole ones. */
-static assay_status read_batch(const reading *r, uint64_t done, size_t *count, assay_error *err) {
-    const layout *l = &r->layout;
-    uint64_t run = done / l->run_length, within = done % l->run_length, first = run_start(l, run) + within;
-    *count = MIN_OF(l->run_length - within, l->batch);
-    uint64_t end = first + *count, next_run = run + 1;
-    for (; next_run < l->runs; next_run++) {
-        uint64_t start = run_start(l, next_run);
-        if (start - end > l->largest_gap || start + l->run_length - first > l->batch)
-            break;
-        end = start + l->run_length;
-    }
-    TRY(read_values(r, first, end - first, err));
-    for (run++; run < next_run; run++, *count += l->run_length)
-        memmove(r->values + *count * r->width, r->values + (run_start(l, run) - first) * r->width,
-                l->run_length * r->width);
+static assay_status read_batch(void *context, size_t number, size_t worker, assay_error *err) {
+    (void)worker;
+    const reading *r = context;
+    const batch *b = &r->batches[number];
+    size_t run_bytes = r->layout.run_length * r->width;
+    TRY(read_span(r, b, err));
+    char *out = b->values + b->count * r->width - (b->end_run - b->first_run - 1) * run_bytes;
+    for (uint64_t run = b->first_run + 1; run < b->end_run; run++, out += run_bytes)
+        memmove(out, b->values + (run_start(&r->layout, run) - b->first) * r->width, run_bytes);
+    progress_add(b->count * r->width);
     return ASSAY_OK;
+}
+
+static size_t width_of(const slice *s, value_form form) {
+    if (form == VALUES_STORED)
+        return s->weight->data->type->block_bytes;
+    return form == VALUES_FLOAT ? sizeof(float) : sizeof(double);
 }
 
 assay_status slice_read(arena *a, const slice *s, value_form form, values_fn take, void *context,
                         assay_error *err) {
-    size_t width = form == VALUES_FLOAT    ? sizeof(float)
-                   : form == VALUES_DOUBLE ? sizeof(double)
-                                           : s->weight->data->type->block_bytes;
-    reading r = {layout_of(s), weight_reader_make(a), form, width};
-    r.values = arena_alloc_unzeroed(a, r.layout.batch, width);
+    reading r = {layout_of(s), form, width_of(s, form)};
     uint64_t total = shape_elements(s->shape);
-    progress_begin("reading values", count_mul(total, width));
-    for (uint64_t done = 0; done < total;) {
-        size_t count;
-        TRY(read_batch(&r, done, &count, err));
-        TRY(take(context, r.values, count, err));
-        progress_add(count * width);
-        done += count;
+    size_t at_once = MIN_OF(MAX_OF(store_of(s)->parallel_reads, 1), MOST_BATCHES_IN_FLIGHT);
+    progress_begin("reading values", count_mul(total, r.width));
+    for (uint64_t planned = 0; planned < total;) {
+        size_t count = 0;
+        for (; count < at_once && planned < total; planned += r.batches[count++].count) {
+            batch *b = &r.batches[count];
+            if (!b->reader)
+                *b = (batch){weight_reader_make(arena_child(a)),
+                             arena_alloc_unzeroed(a, r.layout.batch, r.width)};
+            plan_batch(&r.layout, planned, b);
+        }
+        TRY(pool_run(read_batch, &r, count, count, err));
+        for (size_t i = 0; i < count; i++)
+            TRY(take(context, r.batches[i].values, r.batches[i].count, err));
     }
     return ASSAY_OK;
 }
