@@ -7,6 +7,7 @@ those types, and TYPES="" runs only the rest: threads, memory and dump.
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Optional
 
@@ -52,10 +53,18 @@ def stats(path: Path, threads: int) -> Command:
     return [ASSAY, "stats", path, "--threads", str(threads)]
 
 
-def race_type(peer: Path, kind: Kind) -> Iterator[Row]:
+@cache
+def stats_peer() -> Path:
+    wide = ["-mprefer-vector-width=512"] if os.uname().machine == "x86_64" else []
+    return compile_peer("stats.c", "-ffast-math", *wide)
+
+
+def race_type(kind: Kind) -> Iterator[Row]:
     with model(kind) as path:
         peers: list[Command] = [
-            [peer, job, way, str(THREADS), path] for job in ("ggml", "read") for way in ("pread", "mmap")
+            [stats_peer(), job, way, str(THREADS), path]
+            for job in ("ggml", "read")
+            for way in ("pread", "mmap")
         ]
         ours, *theirs = race(stats(path, THREADS), *peers, seconds=1.5)
     decoding, reading = min(theirs[:2]), min(theirs[2:])
@@ -83,11 +92,10 @@ def dumping() -> Iterator[Row]:
 
 
 def run() -> Iterator[Row]:
-    wide = ["-mprefer-vector-width=512"] if os.uname().machine == "x86_64" else []
-    peer, chosen = compile_peer("stats.c", "-ffast-math", *wide), os.environ.get("TYPES")
+    chosen = os.environ.get("TYPES")
     for kind in [Kind.F32, Kind.BF16, Kind.F16, *ggml.QUANTIZED]:
         if chosen is None or kind.name in chosen.split():
-            yield from race_type(peer, kind)
+            yield from race_type(kind)
     if not chosen:
         yield from scaling("128 tensors", (ROW, ROW), 128)
         yield from scaling("one tensor", (128 * ROW, ROW), 1)

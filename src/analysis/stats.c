@@ -4,6 +4,7 @@
 
 #include "base/checked.h"
 #include "base/sort.h"
+#include "model/names.h"
 
 #define CHART_WIDTH 32
 #define HUGE_WEIGHT 65504 /* the largest F16 */
@@ -75,8 +76,9 @@ static void fill_measures(arena *a, stats_row *row, const moments *m, const hist
 }
 
 static stats_row unmeasured_row(str name, const char *type, uint64_t count) {
-    return (stats_row){name,          type,          count,      UNKNOWN_COUNT,
-                       UNKNOWN_COUNT, UNKNOWN_COUNT, .note = "", .chart = ""};
+    return (stats_row){
+        name,       type,       count, UNKNOWN_COUNT, UNKNOWN_COUNT, UNKNOWN_COUNT, .layer = UNKNOWN_COUNT,
+        .note = "", .chart = ""};
 }
 
 static void write_note(arena *a, stats_row *row) {
@@ -94,6 +96,10 @@ stats_row stats_row_at(arena *a, const weight_stats *s, size_t index) {
     const weight *w = item->weight;
     stats_row row = unmeasured_row(w->name, weight_type_name(w),
                                    item->undecodable ? weight_parameters(w) : moments_count(&item->moments));
+    if (s->roles) {
+        row.layer = name_layer(w->name);
+        row.role = group_of(s->roles, w->name, row.type);
+    }
     row.suspect = suspicion(a, s->model, item);
     row.not_decoded = item->undecodable;
     if (!item->undecodable)
@@ -191,5 +197,7 @@ assay_status measure_model(arena *a, const model *m, const stats_options *option
             tally_add(a, &total, &items[i], suspect != NULL);
     }
     out->total = tally_row(a, STR("total"), &total);
-    return options->group == GROUP_NONE ? ASSAY_OK : group_rows(a, options->group, out, err);
+    if (options->group != GROUP_NONE)
+        return group_rows(a, options->group, out, err);
+    return options->roles ? grouping_make(a, m, GROUP_ROLE, &out->roles, err) : ASSAY_OK;
 }

@@ -8,7 +8,7 @@
 typedef struct {
     const char *match;
     group_by group;
-    bool histogram;
+    bool histogram, roles;
     uint64_t threads;
 } stats_options;
 
@@ -18,6 +18,8 @@ typedef struct {
     const char *type;
     uint64_t count, zeros, nan, inf;
     maybe_real l2, mean, std, min, max, mean_abs, max_abs;
+    uint64_t layer; /* with `roles`; UNKNOWN_COUNT outside the layers */
+    str role;
     const char *suspect;     /* what looks wrong; NULL if nothing does */
     const char *not_decoded; /* why there are no measures; in a group, how many weights they leave out */
     const char *note;        /* either of those two, for people */
@@ -31,6 +33,7 @@ typedef struct {
 typedef struct {
     const model *model;
     const measured *weights;
+    const grouping *roles;   /* NULL unless they were asked for */
     const stats_row *groups; /* NULL if each weight is a row */
     size_t row_count;
     stats_row total; /* a tied weight counts once */

@@ -22,6 +22,8 @@ static const column columns[] = {
     COLUMN(stats_row, zeros, UNIT_ROUNDED),
     COLUMN(stats_row, nan, UNIT_NONE, .shown = DATA_ONLY),
     COLUMN(stats_row, inf, UNIT_NONE, .shown = DATA_ONLY),
+    COLUMN(stats_row, layer, UNIT_NONE),
+    COLUMN(stats_row, role, UNIT_NONE),
     COLUMN(stats_row, suspect, UNIT_NONE, .shown = DATA_ONLY),
     COLUMN(stats_row, not_decoded, UNIT_NONE, .shown = DATA_ONLY),
     COLUMN(stats_row, bin_start, UNIT_NONE, .shown = DATA_ONLY),
@@ -113,6 +115,7 @@ static uint64_t column_bits(const table *t, const char *names) {
 /* Text has room for only some of the measures, but always shows the one that it is sorted by. */
 static uint64_t hidden_columns(const report *r, const table *t, const stats_request *asked) {
     uint64_t hidden = asked->stats.histogram ? 0 : column_bits(t, "bin_start bin_width bins chart");
+    hidden |= asked->stats.roles ? 0 : column_bits(t, "layer role");
     if (report_is_text(r)) {
         hidden |= column_bits(t, asked->stats.histogram ? "l2 mean mean_abs max_abs zeros" : "min max");
         hidden &= ~column_bits(t, sort_column(asked) ? sort_column(asked)->name : "");
@@ -175,6 +178,7 @@ static const option options[] = {
            "the order of the rows, largest first (default: disk)"),
     OPTION(CHOICE, stats_request, stats.group, "group", GROUP_CHOICES,
            "one row for each group, measured as a whole"),
+    OPTION(FLAG, stats_request, stats.roles, "roles", NULL, "add each tensor's layer and role"),
     OPTION(FLAG, stats_request, stats.histogram, "histogram", NULL,
            "also show how the values are distributed"),
     OPTION(TEXT, stats_request, against, "against", "BASE",

@@ -148,6 +148,13 @@ def test_groups_and_totals_measure_their_weights_as_one():
     assert_measures(found["total"], list(tensors.values()))
 
 
+def test_roles_name_what_a_weight_does_in_any_layer():
+    path = write_safetensors("m.safetensors", layers() | {"head.weight": weights(4)})
+    found = [(row["layer"], row["role"]) for row in rows("stats", path, "--roles").values()]
+    assert found == [(10, "up"), (10, "down"), (2, "up"), (2, "down"), (None, "head")]
+    assert list(rows("stats", path, "--group", "role", table="groups")) == ["up", "down", "head"]
+
+
 def test_match_and_sort_choose_and_order_the_rows():
     path = write_safetensors("m.safetensors", layers())
     assert list(rows("stats", path, "--match", "*.down.*", "--sort", "name")) == [
