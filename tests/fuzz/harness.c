@@ -38,12 +38,11 @@ static assay_status list_files(store *s, arena *a, const char *folder, store_lis
 }
 
 static assay_status open_file(store *s, arena *a, const char *name, store_file **out, assay_error *err) {
-    (void)a;
     const memory_store *m = (const memory_store *)s;
-    *out = NULL;
+*out = NULL;
     for (size_t i = 0; i < m->files.count && !*out; i++)
         if (strcmp(m->files.items[i].file.name, name) == 0)
-            *out = &m->files.items[i].file;
+            *out = arena_copy(a, &m->files.items[i], 1, sizeof(held_file));
     return *out ? ASSAY_OK : FAIL(err, ASSAY_NOT_FOUND, "%s: no such file", name);
 }
 
