@@ -17,10 +17,14 @@ typedef enum {
     TRANSFORM_ROWS,        /* (first, count) */
     TRANSFORM_GROUP_ROWS,  /* (groups, first, count): those rows of each of that many equal groups */
     TRANSFORM_TRANSPOSED,  /* the two innermost axes change places */
+    TRANSFORM_UNGROUPED, /* (groups, q, k, v): each group has q, k and v rows; all q come first, then k, then
+                            v */
+    TRANSFORM_TILED, /* (first, groups, size): from that row on, [groups, n, size] becomes [n, groups, size]
+                      */
     TRANSFORM_COUNT
 } transform_kind;
 
-#define MAX_TRANSFORM_ARGUMENTS 3
+#define MAX_TRANSFORM_ARGUMENTS 4
 
 typedef struct {
     transform_kind kind;

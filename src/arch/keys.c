@@ -28,16 +28,12 @@ static binding *visible_binding(const matcher *m, const symbol *name) {
     return NULL;
 }
 
-void complain(matcher *m, const rule *r, const char *format, ...) {
+void complain(matcher *m, const rule *r, const setting *list, str message) {
     if (m->in.probing || m->in.doubtful)
         return;
-    va_list arguments;
-    va_start(arguments, format);
-    str message = str_vformat(m->arena, format, arguments);
-    va_end(arguments);
     size_t known = m->complaints.names.count;
     if (map_add(m->arena, &m->complaints, message) == known)
-        matcher_report(m, (problem){PROBLEM_SETTING, message, .rule = r});
+        matcher_report(m, (problem){PROBLEM_SETTING, message, .rule = r, .setting = list});
 }
 
 static setting *setting_at(matcher *m, str path, size_t section_size, const datum *stated) {
@@ -182,19 +178,22 @@ static void check_type(matcher *m, const key_rule *key, const setting *s) {
         if (str_is(key->types.items[i], stored->type))
             return;
     if (stored->value.kind == DATUM_UNREAD_ARRAY || datum_equal(m->arena, &stored->value, &s->value))
-        complain(m, &rule_key_type, "%s is stored as %s, and llama.cpp reads it only as %s", s->path.data,
-                 stored->type, key->types.items[0].data);
+        complain(m, &rule_key_type, NULL,
+                 str_format(m->arena, "%s is stored as %s, and llama.cpp reads it only as %s", s->path.data,
+                            stored->type, key->types.items[0].data));
 }
 
-static void check_length(matcher *m, const key_rule *key, const setting *s) {
+static void check_length(matcher *m, const key_rule *key, setting *s) {
     int64_t first, end;
     if (!key->items.end || (s->value.kind != DATUM_ARRAY && s->value.kind != DATUM_UNREAD_ARRAY) ||
         !evaluate_range(m, &key->items, &first, &end) || (uint64_t)end == s->value.count)
         return;
+    s->bound = end;
     builder wanted = {.arena = m->arena};
     put_formula(&wanted, evaluate(m, key->items.end));
-    complain(m, &rule_list_length, "%s has %s, and must have one for each of %s", s->path.data,
-             plural(m->arena, s->value.count, "item"), builder_str(&wanted).data);
+    complain(m, &rule_list_length, s,
+             str_format(m->arena, "%s has %s, and must have one for each of %s", s->path.data,
+                        plural(m->arena, s->value.count, "item"), builder_str(&wanted).data));
 }
 
 void declare_key(matcher *m, const key_rule *key) {
@@ -210,12 +209,13 @@ void declare_key(matcher *m, const key_rule *key) {
     b->for_null = key->replaces_null ? key : NULL;
     if (m->in.probing || m->verifying || !(key->required || key->types.count > 0 || key->items.end))
         return;
-    const setting *s = find_setting(m, b);
+    setting *s = find_setting(m, b);
     if (s->stated) {
         check_type(m, key, s);
         check_length(m, key, s);
     } else if (key->required) {
-        complain(m, &rule_missing_key, "%s is required, and is not stated", s->path.data);
+        complain(m, &rule_missing_key, NULL,
+                 str_format(m->arena, "%s is required, and is not stated", s->path.data));
     }
 }
 

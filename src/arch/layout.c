@@ -29,7 +29,7 @@ static void run_architecture(matcher *m, const definition *arch, str type) {
     for (size_t i = 0; m->options->placements && i < weights->count; i++)
         m->out->placements[i].layer = m->out->placements[i].expert = UNKNOWN_COUNT;
 
-    m->complete = !m->model->partial && m->model->format;
+    m->complete = !m->model->partial && weights->count > 0;
     m->work_limit = WORK_FOR_ANY_MODEL + WORK_FOR_EACH_WEIGHT * (uint64_t)weights->count;
     m->root = (section){m->options->settings ? m->options->settings : m->model->settings, STR("")};
     section own = {m->root.object,

@@ -39,14 +39,16 @@ typedef struct {
     uint64_t conv, recurrent;      /* a recurrent layer's state, for each sequence */
 } layer_cache;
 
-typedef enum { PROBLEM_SHAPE, PROBLEM_MISSING, PROBLEM_SETTING } problem_kind;
+/* A layout lists no PROBLEM_SURPLUS: its verdicts tell those. */
+typedef enum { PROBLEM_SHAPE, PROBLEM_MISSING, PROBLEM_SURPLUS, PROBLEM_SETTING } problem_kind;
 
 typedef struct {
     problem_kind kind;
     str name;                /* of the weight; for a setting, a sentence that says what is wrong */
-    const weight *weight;    /* PROBLEM_SHAPE */
+    const weight *weight;    /* PROBLEM_SHAPE and PROBLEM_SURPLUS */
     expected_shape expected; /* PROBLEM_SHAPE and PROBLEM_MISSING */
     const rule *rule;        /* PROBLEM_SETTING */
+    const setting *setting;  /* if that is a list whose length should be its `bound` */
 } problem;
 
 typedef struct {
@@ -54,7 +56,7 @@ typedef struct {
     bool placements;
     bool sampled; /* loops in loops make only their first and last turn, so "surplus" means little */
 
-    /* If given, problems go here instead of into the layout. Returning false stops the match. */
+    /* If given, it sees each problem as that is met. Returning false stops the match. */
     bool (*tolerates)(void *context, const problem *p);
     void *context;
 } match_options;

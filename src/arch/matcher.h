@@ -70,7 +70,7 @@ typedef struct {
 
     name_map setting_paths; /* numbered as out->settings */
     name_map complaints, unchecked, open_ended;
-    uint64_t highest_number; /* in any stored name, plus one; 0 until it is needed */
+    uint64_t highest_number; /* in any stored name; 0 until it is needed */
 } matcher;
 
 typedef enum { IS_FALSE, IS_TRUE, IS_UNDECIDED } decision;
@@ -94,7 +94,7 @@ value name_value(matcher *m, const formula *name);
 value item_value(matcher *m, const formula *holder, value index);
 const section *section_within(matcher *m, const formula_list *choices);
 void override_keys(matcher *m, value object);
-PRINTF_LIKE(3, 4) void complain(matcher *m, const rule *r, const char *format, ...);
+void complain(matcher *m, const rule *r, const setting *list, str message); /* once for each message */
 
 /* place.c */
 const weight *stored_weight(matcher *m, str name); /* under the current name */

@@ -18,6 +18,8 @@ static const struct {
     [TRANSFORM_ROWS] = {"rows", 2},
     [TRANSFORM_GROUP_ROWS] = {"group_rows", 3},
     [TRANSFORM_TRANSPOSED] = {"transposed", 0},
+    [TRANSFORM_UNGROUPED] = {"ungrouped", 4},
+    [TRANSFORM_TILED] = {"tiled", 3},
 };
 
 static transform_rule parse_transform(parser *p) {

@@ -30,7 +30,7 @@ typedef struct {
     datum value;   /* as stated, or else its default */
     bool steers;   /* some condition depends on it */
     bool counts;   /* so does the end of some loop ... */
-    int64_t bound; /* ... which was this */
+    int64_t bound; /* ... which was this. For a per-layer list, the length that it should have */
 } setting;
 
 /* An operator or a function. Operands are known; the second is null if there is only one. */

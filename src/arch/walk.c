@@ -1,6 +1,5 @@
 /* Running statements. */
 #include "arch/matcher.h"
-#include "model/names.h"
 
 #define MAX_DEPTH 400
 #define MAX_NAME_BYTES 1024
@@ -28,11 +27,9 @@ bool matcher_descend(matcher *m, const char *at) {
 }
 
 void matcher_report(matcher *m, problem p) {
-    if (m->out->stopped)
-        return;
-    if (m->options->tolerates)
-        m->out->stopped = !m->options->tolerates(m->options->context, &p);
-    else
+    if (m->options->tolerates && !m->options->tolerates(m->options->context, &p))
+        m->out->stopped = true;
+    if (!m->out->stopped)
         PUSH(m->arena, m->out->problems, p);
 }
 
@@ -160,14 +157,16 @@ static void run_if(matcher *m, const statement *s) {
     m->in.doubtful = doubtful;
 }
 
-static bool is_beyond_stored(matcher *m, int64_t number) {
-    for (size_t i = 0, all = m->highest_number ? 0 : m->model->weights.count; i < all; i++) {
-        uint64_t stored;
-        for (size_t n = 0; str_to_count(name_number(m->model->weights.items[i].name, n), &stored); n++)
-            m->highest_number = MAX_OF(m->highest_number, stored);
+static uint64_t highest_number_in(const weight_table *weights) {
+    uint64_t highest = 1;
+    for (const weight *w = weights->items; w < weights->items + weights->count; w++) {
+        uint64_t number = 0;
+        for (const char *c = w->name.data; c < w->name.data + w->name.size; c++) {
+            number = is_digit(*c) ? MIN_OF(10 * number + (uint64_t)(*c - '0'), UINT32_MAX) : 0;
+            highest = MAX_OF(highest, number);
+        }
     }
-    m->highest_number = MAX_OF(m->highest_number, 1);
-    return (uint64_t)number > m->highest_number;
+    return highest;
 }
 
 /* Whether a loop should go on after a turn that found nothing stored. */
@@ -180,8 +179,10 @@ static bool looks_further(matcher *m, int64_t turn, bool expected_any) {
         return true;
     if (!m->complete && m->in.loops == 1) /* the layers out of sight still have caches */
         return true;
-    m->out->abridged = true;
-    return !is_beyond_stored(m, turn);
+    if (m->highest_number == 0)
+        m->highest_number = highest_number_in(&m->model->weights);
+    m->out->abridged |= (uint64_t)turn > m->highest_number;
+    return (uint64_t)turn <= m->highest_number;
 }
 
 /* A loop whose end is unknown goes on for as long as something is stored. */
@@ -264,7 +265,10 @@ static void run_around(matcher *m, const statement *s) {
 }
 
 static void run_require(matcher *m, const statement *s) {
-    if (m->in.probing || (decide(m, s->formula) != IS_FALSE && !m->verifying))
+    if (m->in.probing)
+        return;
+    value holds = evaluate(m, s->formula);
+    if (!m->verifying && (holds.state != VALUE_KNOWN || datum_is_true(&holds.datum)))
         return;
     builder message = {.arena = m->arena};
     for (const piece *p = s->pieces.items; p < s->pieces.items + s->pieces.count; p++) {
@@ -272,7 +276,7 @@ static void run_require(matcher *m, const statement *s) {
         if (p->formula)
             put_formula(&message, evaluate(m, p->formula));
     }
-    complain(m, &s->rule, "%s", builder_str(&message).data);
+    complain(m, &s->rule, NULL, builder_str(&message));
 }
 
 static void run_classes(matcher *m, const statement *s) {

@@ -1,45 +1,160 @@
+/* Holds a model to the rules of its architecture, as far as those rules can speak for its loader. */
 #include "analysis/check/check.h"
-#include "arch/layout.h"
+#include "analysis/check/diagnosis.h"
 
-static const rule rule_shape = {"shape-mismatch", SEVERITY_ERROR};
-static const rule rule_missing = {"missing-tensors", SEVERITY_ERROR};
-static const rule rule_surplus = {"surplus-tensors", SEVERITY_WARNING};
+/* Trials may take this many times the work of the first run, beyond what any small model is allowed. */
+#define TRIAL_RUNS 12
+#define TRIAL_WORK 1500000
 
-static void report_problem(checker *ck, const problem *p) {
-    if (p->kind == PROBLEM_SETTING) {
-        check_report(ck, p->rule, "%s", p->name.data);
-        return;
+static const rule rule_too_large = {"settings-too-large", SEVERITY_ERROR};
+
+typedef enum {
+    LOADER_SAME,    /* the one that the rules describe */
+    LOADER_KINDRED, /* made after it, but free to name things otherwise */
+    LOADER_OTHER    /* a class that only borrows the model type */
+} loader;
+
+/* "DeepseekV3ForCausalLM" is named after deepseek_v3, and "Phi3SmallForCausalLM" is not after phi3. */
+static bool is_named_after(str class_name, str type) {
+    for (size_t i = 0; i < type.size; i++) {
+        if (type.data[i] == '_' || type.data[i] == '-')
+            continue;
+        str_cut_prefix(&class_name, "_");
+        if (class_name.size == 0 || (class_name.data[0] | 0x20) != (type.data[i] | 0x20))
+            return false;
+        class_name = str_drop(class_name, 1);
     }
-    finding *f = check_report(ck, p->weight ? &rule_shape : &rule_missing, "%s", p->name.data);
+    return str_starts(class_name, "For") || str_starts(class_name, "Model") ||
+           str_starts(class_name, "LMHead");
+}
+
+static bool is_described(const diagnosis *d, str class_name) {
+    for (size_t i = 0; i < d->layout.classes.count; i++)
+        if (str_starts(class_name, d->layout.classes.items[i].data))
+            return true;
+    return is_named_after(class_name, model_architecture(d->model));
+}
+
+/* A file that transformers would not pick may be a piece of the model, or in another runtime's layout. */
+static bool has_foreign_file(const model *m) {
+    str name = m->files.count > 0 ? str_after_last(str_of(m->files.items[0]->file->name), '/') : STR("model");
+    return !model_is_gguf(m) && m->files.count == 1 && !str_starts(name, "model") &&
+           !str_starts(name, "pytorch_model");
+}
+
+static loader loader_of(const diagnosis *d, str *own_class) {
+    const datum *classes = datum_get(d->settings, "auto_map");
+    for (size_t i = 0; i < datum_member_count(classes); i++) {
+        str name = str_after_last(datum_string(&classes->members[i].value), '.');
+        if (!str_starts(classes->members[i].key, "AutoModel") || name.size == 0)
+            continue;
+        *own_class = name;
+        if (!is_described(d, name))
+            return LOADER_OTHER;
+    }
+    return own_class->data || saved_by_mlx(d->model) || has_foreign_file(d->model) ? LOADER_KINDRED
+                                                                                   : LOADER_SAME;
+}
+
+static size_t count_checked(const diagnosis *d) {
+    size_t checked = 0;
+    for (size_t i = 0; i < d->model->weights.count; i++)
+        for (size_t part = 0;
+             d->layout.verdicts[i] >= WEIGHT_AGREES && weight_part(&d->model->weights.items[i], part); part++)
+            checked++;
+    return checked;
+}
+
+static const char *quoted_type(checker *ck, str type) {
     builder b = {.arena = ck->arena};
-    for (size_t i = 0; i < p->expected.rank; i++) {
-        put_separator(&b, ", ");
-        put_formula(&b, p->expected.extents[i]);
+    put_abridged(&b, type, 60);
+    return builder_str(&b).data;
+}
+
+static void without_rules(checker *ck) {
+    str type = model_architecture(ck->model);
+    if (type.data)
+        check_skip(ck, "There are no rules for %s, so its layers were only compared with each other.",
+                   quoted_type(ck, type));
+    else if (ck->model->weights.count > 0)
+        check_skip(ck, "No architecture is stated, so the layers were only compared with each other.");
+    check_layers_alike(ck);
+}
+
+static void state_coverage(const diagnosis *d) {
+    checker *ck = d->ck;
+    ck->coverage.checked = count_checked(d);
+    if (ck->coverage.checked > 0 || d->model->weights.count == 0 || d->problems.count > 0)
+        ck->coverage.rules =
+            str_format(ck->arena, "the rules for %s (%s)", quoted_type(ck, model_architecture(d->model)),
+                       model_is_gguf(d->model) ? "llama.cpp" : "transformers");
+    for (size_t i = 0; i < MIN_OF(d->layout.unknown_types.count, 4); i++)
+        check_skip(ck, "There are no rules for its %s.", quoted_type(ck, d->layout.unknown_types.items[i]));
+    if (d->model->partial && d->model->weights.count > 0)
+        check_skip(ck, "Not every file was read, so missing tensors can't be told.");
+}
+
+/* Where some names are missing and others surplus, a kindred loader has most likely renamed them. */
+static void excuse_own_layout(diagnosis *d) {
+    bool may_be_piece = has_foreign_file(d->model);
+    if (count_problems(&d->problems, PROBLEM_MISSING) == 0 ||
+        (!may_be_piece && count_problems(&d->problems, PROBLEM_SURPLUS) == 0))
+        return;
+    size_t missing = take_kind(d, PROBLEM_MISSING).count;
+    take_kind(d, PROBLEM_SURPLUS);
+    check_skip(d->ck, "%s that transformers' class has %s not there under that name, which may be by design.",
+               plural(d->arena, missing, "tensor"), missing == 1 ? "is" : "are");
+    if (count_checked(d) == 0)
+        d->ck->coverage.rules = (str){0};
+}
+
+static void diagnose(diagnosis *d, loader by) {
+    if (by == LOADER_SAME || !has_foreign_file(d->model))
+        diagnose_names(d, false);
+    state_coverage(d);
+    if (!report_flattened(d)) {
+        diagnose_settings(d);
+        by == LOADER_SAME ? diagnose_names(d, true) : excuse_own_layout(d);
     }
-    if (p->weight)
-        finding_detail(ck, f, "stored", "%s", shape_text(ck->arena, p->weight->shape));
-    finding_detail(ck, f, "expected", "[%s]", builder_str(&b).data);
-    finding_touches(ck, f, p->name);
+    report_remaining(d);
 }
 
 assay_status check_architecture(checker *ck, assay_error *err) {
+    diagnosis d = {ck, ck->arena, .model = ck->model, .settings = ck->model->settings};
     layout l;
-    TRY(layout_of(ck->arena, ck->model, ck->options->arch_file, &l, err));
+    TRY(rulebook_open(ck->arena, ck->options->arch_file, &d.book, err));
+    TRY(layout_match(ck->arena, d.book, ck->model, &(match_options){.placements = ck->options->explain}, &l,
+                     err));
     if (!l.has_rules) {
-        check_skip(ck, "There are no rules for this architecture.");
+        without_rules(ck);
         return ASSAY_OK;
     }
-    ck->coverage.rules = str_format(ck->arena, "the rules for %.*s", STR_ARG(model_architecture(ck->model)));
-    for (size_t i = 0; i < l.problems.count; i++)
-        report_problem(ck, &l.problems.items[i]);
-    for (size_t i = 0; i < ck->model->weights.count; i++) {
-        str name = ck->model->weights.items[i].name;
-        ck->coverage.checked += l.verdicts[i] >= WEIGHT_AGREES;
-        if (l.verdicts[i] != WEIGHT_SURPLUS)
-            continue;
-        finding *f = check_report(ck, &rule_surplus, "%s", name.data);
-        f->severity = model_is_gguf(ck->model) ? SEVERITY_ERROR : SEVERITY_WARNING;
-        finding_touches(ck, f, name);
+    if (check_has(ck, "unmerged-lora")) {
+        check_skip(ck, "Shapes can be checked once the adapter is merged.");
+        return ASSAY_OK;
     }
+    if (l.stopped) {
+        check_report(ck, &rule_too_large,
+                     "the settings describe a model far larger than any real one, or than these files");
+        return ASSAY_OK;
+    }
+    diagnosis_adopt(&d, l);
+    d.work_left = TRIAL_WORK + TRIAL_RUNS * l.work;
+
+    str own_class = {0};
+    loader by = ck->options->arch_file ? LOADER_SAME : loader_of(&d, &own_class);
+    if (by == LOADER_OTHER)
+        take_kind(&d, PROBLEM_SURPLUS);
+    if (by == LOADER_OTHER && d.problems.count > 0) {
+        check_skip(ck,
+                   "Its own class, %s, is not what the rules for %s describe, so its layers were only "
+                   "compared with each other.",
+                   quoted_type(ck, own_class), quoted_type(ck, model_architecture(ck->model)));
+        check_layers_alike(ck);
+        return ASSAY_OK;
+    }
+    if (ck->options->explain)
+        explain_layout(ck, &l);
+    diagnose(&d, by);
     return ASSAY_OK;
 }

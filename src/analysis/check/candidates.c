@@ -1,0 +1,146 @@
+/* The values that a fix might have. Any number of them may be wrong: the solver tries each. */
+#include "analysis/check/diagnosis.h"
+#include "model/names.h"
+
+#define SMALL_VALUES 512 /* tried one by one, since a formula need not be monotonic */
+#define LARGEST_VALUE ((int64_t)1 << 40)
+#define MOST_LAYERS_TRIED 130
+#define SURPLUS_SAMPLED 8
+#define MOST_CANDIDATES 1000
+
+typedef struct {
+    arena *arena;
+    candidate_list list;
+    value extent; /* being solved for */
+    int64_t stored;
+} proposer;
+
+static void propose(proposer *p, const setting *s, datum instead) {
+    if (datum_equal(p->arena, &s->value, &instead))
+        return;
+    for (size_t i = 0; i < p->list.count; i++)
+        if (p->list.items[i].setting == s && datum_equal(p->arena, &p->list.items[i].value, &instead))
+            return;
+    PUSH(p->arena, p->list, (candidate){s, instead});
+}
+
+/* INT64_MAX where the formula has no value, which is mostly by overflow. */
+static int64_t extent_with(const proposer *p, const setting *s, int64_t number) {
+    int64_t extent;
+    return value_to_integer(value_supposing(p->arena, p->extent, s, datum_of_integer(number)), &extent)
+               ? extent
+               : INT64_MAX;
+}
+
+/* Where a division rounds, a run of values fits. The exact one is the least of a dividend's run and the
+ * greatest of a divisor's. */
+static void solve_extent(setting *s, void *context) {
+    proposer *p = context;
+    if (s->value.kind == DATUM_BOOL || s->value.kind > DATUM_REAL)
+        return;
+    bool rises = extent_with(p, s, 1) <= extent_with(p, s, LARGEST_VALUE);
+    int64_t low = 0, high = LARGEST_VALUE;
+    while (high - low > 1) {
+        int64_t middle = low + (high - low) / 2;
+        *((extent_with(p, s, middle) >= p->stored) == rises ? &high : &low) = middle;
+    }
+    int64_t found = rises ? high : low;
+    for (int64_t small = 0; extent_with(p, s, found) != p->stored && small <= SMALL_VALUES; small++)
+        found = SMALL_VALUES - small;
+    if (extent_with(p, s, found) == p->stored)
+        propose(p, s, datum_of_integer(found));
+
+    double ratio, expected; /* such as mlp_ratio, which need not be whole */
+    if (s->value.kind == DATUM_REAL && datum_to_real(&s->value, &ratio) &&
+        datum_to_real(&p->extent.datum, &expected) && expected > 0)
+        propose(p, s, datum_of_real(ratio * (double)p->stored / expected));
+}
+
+/* One more than the highest number that a stored name has in the place of `number`. */
+static int64_t stored_count(const model *m, str name, str number) {
+    str before = str_take(name, (size_t)(number.data - name.data));
+    uint64_t count = 0, stored;
+    for (const weight *w = m->weights.items; w < m->weights.items + m->weights.count; w++) {
+        str rest = str_drop(w->name, before.size), field;
+        if (str_equal(str_take(w->name, before.size), before) && str_split(&rest, '.', &field) &&
+            str_to_count(field, &stored) && stored < (uint64_t)LARGEST_VALUE)
+            count = MAX_OF(count, stored + 1);
+    }
+    return (int64_t)count;
+}
+
+/* A loop should end where the stored names do, or before a last layer that is for prediction. */
+static void propose_counts(proposer *p, const diagnosis *d, const problem *target) {
+    str number;
+    for (size_t position = 0; (number = name_number(target->name, position)).data && position < 4;
+         position++) {
+        int64_t count = stored_count(d->model, target->name, number), now;
+        for (size_t i = 0; i < d->layout.settings.count; i++) {
+            const setting *s = d->layout.settings.items[i];
+            if (!s->counts || !datum_to_integer(&s->value, &now) || now < 0 || s->bound < 0)
+                continue;
+            for (int64_t end = count; end >= MAX_OF(count - 1, 1) && now - s->bound < LARGEST_VALUE; end--)
+                propose(p, s, datum_of_integer(now - s->bound + end));
+        }
+    }
+}
+
+/* Either the list or the count that it should match is wrong. */
+static void propose_lengths(proposer *p, const diagnosis *d, const setting *list) {
+    if (list->bound > 0 && (uint64_t)list->bound < datum_item_count(&list->value))
+        propose(p, list, datum_of_array(list->value.items, (size_t)list->bound));
+    for (size_t i = 0; i < d->layout.settings.count; i++)
+        if (d->layout.settings.items[i]->counts && d->layout.settings.items[i]->bound == list->bound)
+            propose(p, d->layout.settings.items[i], datum_of_count(p->arena, list->value.count));
+}
+
+/* A number that steers either picks layers, or is a size whose absence turns a module off. */
+static void propose_choices(proposer *p, const diagnosis *d, const setting *s, int64_t layers) {
+    int64_t now = 0;
+    if (s->value.kind != DATUM_NULL && !datum_to_integer(&s->value, &now))
+        return;
+    for (int64_t number = 0; number <= (now <= 2 * layers && s->value.kind != DATUM_NULL ? layers : 0);
+         number++)
+        if (number > 0 || !s->counts)
+            propose(p, s, datum_of_integer(number));
+    if (s->stated)
+        propose(p, s, (datum){0});
+    for (size_t i = 0, sampled = 0; now == 0 && i < d->problems.count && sampled < SURPLUS_SAMPLED; i++) {
+        if (d->problems.items[i]->kind != PROBLEM_SURPLUS)
+            continue;
+        sampled++;
+        shape stored = d->problems.items[i]->weight->shape;
+        for (size_t axis = 0; axis < stored.rank; axis++)
+            propose(p, s, datum_of_count(p->arena, stored.dims[axis]));
+    }
+}
+
+candidate_list propose_fixes(const diagnosis *d, const problem *target, bool wide) {
+    proposer p = {d->arena};
+    size_t axis;
+    uint64_t stored;
+    if (target->kind == PROBLEM_SETTING) {
+        if (target->setting && !wide)
+            propose_lengths(&p, d, target->setting);
+        return p.list;
+    }
+    if (!wide && target->kind != PROBLEM_SHAPE) {
+        propose_counts(&p, d, target);
+    } else if (!wide && first_difference(target, &axis, &stored) && stored < INT64_MAX) {
+        p.extent = target->expected.extents[axis];
+        p.stored = (int64_t)stored;
+        value_each_setting(p.extent, solve_extent, &p);
+    }
+
+    str layer = name_number(target->name, 0);
+    int64_t layers =
+        wide && layer.data ? MIN_OF(stored_count(d->model, target->name, layer), MOST_LAYERS_TRIED) : 0;
+    for (size_t i = 0; i < d->layout.settings.count && p.list.count < MOST_CANDIDATES; i++) {
+        const setting *s = d->layout.settings.items[i];
+        if (!wide && s->value.kind == DATUM_BOOL)
+            propose(&p, s, datum_of_bool(!s->value.boolean));
+        else if (wide && s->steers)
+            propose_choices(&p, d, s, layers);
+    }
+    return p.list;
+}
