@@ -79,6 +79,39 @@ static assay_status relate_to_base(arena *a, const adapter *lora, const model *b
     return ASSAY_OK;
 }
 
+static bool is_separator(char c) {
+    return c == '.' || c == '_'; /* kohya writes underscores for dots */
+}
+
+/* The layer is the first number in the name, and the role follows the last that has more after it. */
+static void place_update(update *u) {
+    str name = u->name;
+    for (size_t start = 0, end = 0; end < name.size; end++) {
+        uint64_t number;
+        if (!is_separator(name.data[end]))
+            continue;
+        if (str_to_count(str_drop(str_take(name, end), start), &number)) {
+            u->layer = u->layer_name.data ? u->layer : number;
+            u->layer_name = u->layer_name.data ? u->layer_name : str_take(name, end);
+            u->role = str_drop(name, end + 1);
+        }
+        start = end + 1;
+    }
+}
+
+static update update_of(const lora_pair *pair) {
+    bool whole = pair->state == PAIR_WHOLE;
+    update u = {pair,
+                pair->module,
+                UNKNOWN_COUNT,
+                .role = pair->module,
+                .rank = whole ? pair->rank : UNKNOWN_COUNT,
+                .experts = whole ? pair->experts : UNKNOWN_COUNT,
+                .unmeasured = pair_unmeasurable(pair)};
+    place_update(&u);
+    return u;
+}
+
 /* A pattern may be meant for the module or for the tensors that `stats` lists beside it. */
 static bool is_wanted(const char *match, const lora_pair *pair) {
     return !match || glob_matches(match, pair->module) ||
@@ -89,14 +122,9 @@ static bool is_wanted(const char *match, const lora_pair *pair) {
 assay_status updates_measure(arena *a, const adapter *lora, const model *base, const char *match,
                              uint64_t threads, update_list *out, assay_error *err) {
     *out = (update_list){0};
-    for (size_t i = 0; i < lora->pairs.count; i++) {
-        const lora_pair *pair = &lora->pairs.items[i];
-        bool whole = pair->state == PAIR_WHOLE;
-        if (is_wanted(match, pair))
-            PUSH(a, *out,
-                 (update){pair, pair->module, whole ? pair->rank : UNKNOWN_COUNT,
-                          whole ? pair->experts : UNKNOWN_COUNT, .unmeasured = pair_unmeasurable(pair)});
-    }
+    for (size_t i = 0; i < lora->pairs.count; i++)
+        if (is_wanted(match, &lora->pairs.items[i]))
+            PUSH(a, *out, update_of(&lora->pairs.items[i]));
     TRY(measure_all(a, out, threads, err));
     return base && out->count > 0 ? relate_to_base(a, lora, base, out, threads, err) : ASSAY_OK;
 }

@@ -7,6 +7,9 @@
 typedef struct {
     const lora_pair *pair;
     str name;
+    uint64_t layer; /* UNKNOWN_COUNT outside the layers */
+    str layer_name; /* "model.layers.3"; absent outside the layers */
+    str role;       /* the name within its layer or block: "self_attn.q_proj" */
     uint64_t rank, experts;
     maybe_real scale;       /* unknown if the settings that hold it are missing: then 1 is used */
     maybe_real l2, rms;     /* of scale x B A */

@@ -1,3 +1,4 @@
+#include "arch/rulebook.h"
 #include "base/suggest.h"
 #include "command/check_answer.h"
 
@@ -28,6 +29,10 @@ static assay_status run(request *q, const void *given, const void **out, assay_e
     check_answer *answer = NEW(q->arena, check_answer);
     *answer = (check_answer){.asked = asked, .source = &q->source};
     *out = answer;
+    if (asked->list_architectures != (q->operand_count == 0))
+        return FAIL(err, ASSAY_USAGE, "usage: assay check SRC..., or assay check --list-architectures");
+    if (asked->list_architectures)
+        return ASSAY_OK;
     asked->check.threads = q->source.threads;
     asked->check.ignore = split_at_commas(q->arena, &asked->check.ignore);
 
@@ -46,8 +51,27 @@ static assay_status run(request *q, const void *given, const void **out, assay_e
     return ASSAY_OK;
 }
 
-static void describe(report *r, const void *answer) {
-    describe_check(r, answer);
+typedef struct {
+    str name;
+    const char *loader;
+} architecture_row;
+
+static void describe_architectures(report *r) {
+    static const column columns[] = {COLUMN(architecture_row, name, UNIT_NONE),
+                                     COLUMN(architecture_row, loader, UNIT_NONE)};
+    LIST(architecture_row) rows = {0};
+    for (definition_kind kind = DEFINES_ARCH; kind <= DEFINES_GGUF; kind++) {
+        str_list names = rulebook_built_in(r->arena, kind);
+        for (size_t i = 0; i < names.count; i++)
+            PUSH(r->arena, rows,
+                 (architecture_row){names.items[i], kind == DEFINES_GGUF ? "llama.cpp" : "transformers"});
+    }
+    report_table(r, &(table){TABLE("architectures", columns, rows.items, rows.count)});
+}
+
+static void describe(report *r, const void *given) {
+    const check_answer *answer = given;
+    answer->asked->list_architectures ? describe_architectures(r) : describe_check(r, answer);
 }
 
 static const option options[] = {
@@ -63,6 +87,8 @@ static const option options[] = {
     OPTION(LIST, check_request, check.ignore, "ignore", "RULE", "leave out the findings of this rule"),
     OPTION(TEXT, check_request, check.arch_file, "arch-file", "FILE",
            "use the architecture rules in this file"),
+    OPTION(FLAG, check_request, list_architectures, "list-architectures", NULL,
+           "list the architectures that have rules, and check nothing"),
     END_OF_OPTIONS,
 };
 
@@ -71,7 +97,7 @@ const command check_command = {
              "assay check ./model\n"
              "assay check ./model --set num_key_value_heads=8\n"
              "assay check ./adapter --against ./base --deep",
-             1, 1, true},
+             0, 1, true},
     .options = options,
     .options_size = sizeof(check_request),
     .run = run,

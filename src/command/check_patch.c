@@ -29,6 +29,8 @@ static key_place place_of(const model *m, str key) {
         if (str_cut_suffix(&name, ".json") && str_equal(name, stem))
             return (key_place){place.component, place.model, d->file, d->value, rest};
     }
+    if (rest.data && str_is(stem, "generation_config"))
+        return (key_place){place.component, place.model, "generation_config.json", NULL, rest};
     return place;
 }
 
@@ -43,10 +45,11 @@ static assay_status with_document(arena *a, const model *m, const char *file, co
                                   const model **out, assay_error *err) {
     model changed = *m;
     changed.documents = (document_list){0};
-    for (size_t i = 0; i < m->documents.count; i++) {
-        document d = m->documents.items[i];
-        PUSH(a, changed.documents, file && strcmp(d.file, file) == 0 ? (document){file, value} : d);
-    }
+    if (file)
+        PUSH(a, changed.documents, (document){file, value});
+    for (size_t i = 0; i < m->documents.count; i++)
+        if (!file || strcmp(m->documents.items[i].file, file) != 0)
+            PUSH(a, changed.documents, m->documents.items[i]);
     bool is_settings = !file || (m->settings_file && strcmp(file, m->settings_file) == 0);
     return model_with_settings(a, &changed, is_settings ? value : m->settings, out, err);
 }
@@ -119,11 +122,8 @@ static assay_status replace_config(request *q, const char *source, const model *
         return FAIL(err, ASSAY_USAGE, "%s has no one config for --config to replace. Use --set",
                     (*m)->source);
     model changed = **m;
-    if (!changed.settings_file) {
+    if (!changed.settings_file)
         changed.settings_file = changed.kind == KIND_ADAPTER ? "adapter_config.json" : "config.json";
-        changed.documents = (document_list){0};
-        PUSH(q->arena, changed.documents, (document){changed.settings_file, NULL});
-    }
     changed.defects = (defect_list){0}; /* those of the replaced file go with it */
     for (size_t i = 0; i < (*m)->defects.count; i++)
         if (!str_is(str_of((*m)->defects.items[i].file), changed.settings_file))

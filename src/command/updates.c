@@ -4,7 +4,6 @@
 
 #include "analysis/updates.h"
 #include "base/sort.h"
-#include "model/names.h"
 
 #define LEADERS_SHOWN 3
 
@@ -71,20 +70,11 @@ static str by_update(const update *u) {
 }
 
 static str by_layer(const update *u) {
-    return name_number(u->name, 0).data ? name_layer_prefix(u->name) : (str){0};
+    return u->layer_name;
 }
 
-/* What follows the last number that has more after it, be the separators dots or kohya's underscores. */
-static str by_module(const update *u) {
-    str name = u->name;
-    for (size_t end = name.size; end > 2; end--) {
-        size_t start = end - 2;
-        while (start > 0 && is_digit(name.data[start]))
-            start--;
-        if (start < end - 2 && strchr("._", name.data[end - 1]) && strchr("._", name.data[start]))
-            return str_drop(name, end);
-    }
-    return name;
+static str by_role(const update *u) {
+    return u->role;
 }
 
 static void write_leaders(report *r, const updates_view *v, const char *label,
@@ -144,7 +134,7 @@ static void write_answer(report *r, const updates_view *v) {
                     v->measured - v->zero, all);
     if (v->zero + v->not_finite < v->measured) {
         write_leaders(r, v, "most of all", by_update);
-        write_leaders(r, v, "by module", by_module);
+        write_leaders(r, v, "by module", by_role);
         write_leaders(r, v, "by layer", by_layer);
     }
 }
@@ -159,6 +149,8 @@ static text_style update_style(const void *row) {
 void describe_updates(report *r, const updates_view *v) {
     static const column columns[] = {
         COLUMN(update, name, UNIT_NONE, .heading = "update"),
+        COLUMN(update, layer, UNIT_NONE, .shown = DATA_ONLY),
+        COLUMN(update, role, UNIT_NONE, .shown = DATA_ONLY),
         COLUMN(update, rank, UNIT_NONE),
         COLUMN(update, experts, UNIT_NONE),
         COLUMN(update, scale, UNIT_NONE),
@@ -184,7 +176,7 @@ void describe_updates(report *r, const updates_view *v) {
     report_newline(r);
     if (v->unscaled > 0)
         report_line(r, STYLE_WARNING,
-                    "Without adapter_config.json the scale is unknown: these sizes are for 1.");
+                    "The scale is unknown, for want of a usable adapter_config.json: these sizes are for 1.");
     if (v->has_magnitudes)
         report_line(r, STYLE_NOTE, "DoRA also rescales each row of the result, which these sizes leave out.");
     write_answer(r, v);

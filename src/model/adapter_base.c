@@ -78,16 +78,21 @@ static bool in_same_tower(str a, str b) {
            str_contains(a, "audio") == str_contains(b, "audio");
 }
 
-/* The closest name has to share the layer's number and what follows; outside the layers, the module. */
+/* In the layers, the two have to share the layer's number and more. Outside them many modules are called
+ * "dense" or "proj", so one name has to be the whole end of the other, or that of an embedding. */
+static bool may_be_same(str name, str other, size_t shared) {
+    if (stack_of(name).size < name.size)
+        return shared > name.size - stack_of(name).size && in_same_tower(name, other);
+    return shared == name.size || shared == other.size ||
+           (str_contains(str_drop(name, name.size - shared), "embed") && in_same_tower(name, other));
+}
+
 static base_match search(const weight_table *base, str name) {
-    str stack = stack_of(name), module = name_layer_prefix(name);
-    size_t best = stack.size < name.size ? name.size - stack.size
-                                         : name.size - module.size + str_after_last(module, '.').size - 1;
     base_match found = {0};
-    for (size_t i = 0; i < base->count; i++) {
+    for (size_t i = 0, best = 0; i < base->count; i++) {
         str other = base->items[i].name;
         size_t shared = shared_ending(name, other);
-        if (shared > best && in_same_tower(name, other)) {
+        if (shared > best && may_be_same(name, other, shared)) {
             best = shared;
             found = (base_match){&base->items[i],
                                  {str_take(name, name.size - shared), str_take(other, other.size - shared)}};

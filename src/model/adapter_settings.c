@@ -1,12 +1,15 @@
 /* The rank and scale that each form's settings give to a pair. */
 #include <math.h>
 
+#include "base/checked.h"
 #include "base/pattern.h"
 #include "base/sort.h"
 #include "model/adapter.h"
 
 #define PEFT_DEFAULT 8 /* of both r and lora_alpha */
 #define MAX_PARAMETER_TARGETS 16
+#define MAX_COMPARISONS                                                                                      \
+    20000000 /* of a pattern or target with a module: past that, the settings are not used */
 
 /* rank_pattern or alpha_pattern. Each key is a regular expression for the end of a module's name. Tools that
  * extract or convert a LoRA write a key for every module, so plain names are looked up, not matched. */
@@ -18,8 +21,9 @@ typedef struct {
 } pattern_table;
 
 typedef struct {
-    const datum *config;
+    const datum *rank, *alpha, *parameters;
     pattern_table ranks, alphas;
+    bool stabilized, unusual;
 } peft_settings;
 
 static pattern_table pattern_table_make(arena *a, const datum *table) {
@@ -48,9 +52,21 @@ static const member *pattern_table_find(const pattern_table *t, str module) {
     return first == NOT_FOUND ? NULL : &t->table->members[first];
 }
 
-static peft_settings peft_settings_make(arena *a, const datum *config) {
-    return (peft_settings){config, pattern_table_make(a, datum_get(config, "rank_pattern")),
-                           pattern_table_make(a, datum_get(config, "alpha_pattern"))};
+/* False if applying them to `pairs` pairs would take too long. */
+static bool peft_settings_read(arena *a, const datum *config, size_t pairs, peft_settings *out) {
+    *out = (peft_settings){
+        .rank = datum_get(config, "r"),
+        .alpha = datum_get(config, "lora_alpha"),
+        .parameters = datum_get(config, "target_parameters"),
+        .ranks = pattern_table_make(a, datum_get(config, "rank_pattern")),
+        .alphas = pattern_table_make(a, datum_get(config, "alpha_pattern")),
+        .stabilized = datum_bool_or(datum_get(config, "use_rslora"), false),
+        .unusual = datum_bool_or(datum_get(config, "use_qalora"), false) ||
+                   datum_is_set(datum_get(config, "use_bdlora")),
+    };
+    size_t each =
+        out->ranks.irregular.count + out->alphas.irregular.count + datum_item_count(out->parameters);
+    return count_mul(each, pairs) <= MAX_COMPARISONS;
 }
 
 static int down_last(const void *a, const void *b, const void *unused) {
@@ -86,14 +102,13 @@ static void name_parameter(arena *a, const datum *targets, lora_pair *pair) {
 static void apply_peft(arena *a, const peft_settings *s, str module, lora_pair *pair) {
     const member *own_rank = pattern_table_find(&s->ranks, module);
     const member *own_alpha = pattern_table_find(&s->alphas, module);
-    uint64_t rank = datum_count_or(own_rank ? &own_rank->value : datum_get(s->config, "r"), PEFT_DEFAULT);
+    uint64_t rank = datum_count_or(own_rank ? &own_rank->value : s->rank, PEFT_DEFAULT);
     double alpha = PEFT_DEFAULT;
-    datum_to_real(own_alpha ? &own_alpha->value : datum_get(s->config, "lora_alpha"), &alpha);
+    datum_to_real(own_alpha ? &own_alpha->value : s->alpha, &alpha);
     pair->stated_rank = rank;
     pair->rank_key = own_rank ? str_format(a, "rank_pattern.%s", own_rank->key.data) : STR("r");
-    if (datum_bool_or(datum_get(s->config, "use_qalora"), false) ||
-        datum_is_set(datum_get(s->config, "use_bdlora")))
-        pair->state = pair->state == PAIR_HALF ? PAIR_HALF : PAIR_UNUSUAL;
+    if (s->unusual && pair->state != PAIR_HALF)
+        pair->state = PAIR_UNUSUAL;
     if (pair->state != PAIR_WHOLE)
         return;
     if (pair->is_parameter && rank > 0 && pair->rank % rank == 0) {
@@ -101,15 +116,16 @@ static void apply_peft(arena *a, const peft_settings *s, str module, lora_pair *
         pair->rank = rank;
         pair->b.layout = FACTOR_EXPERTS_LAST;
     }
-    bool stabilized = datum_bool_or(datum_get(s->config, "use_rslora"), false);
-    pair->scale = (maybe_real){alpha / (stabilized ? sqrt((double)pair->rank) : (double)pair->rank), true};
+    pair->scale = (maybe_real){alpha / (s->stabilized ? sqrt((double)pair->rank) : (double)pair->rank), true};
 }
 
 static void apply_peft_config(arena *a, const datum *config, adapter *lora) {
-    peft_settings s = peft_settings_make(a, config);
+    peft_settings s;
+    if (!peft_settings_read(a, config, lora->pairs.count, &s))
+        return;
     for (size_t i = 0; i < lora->pairs.count; i++) {
         lora_pair *pair = &lora->pairs.items[i];
-        name_parameter(a, datum_get(config, "target_parameters"), pair);
+        name_parameter(a, s.parameters, pair);
         apply_peft(a, &s, pair->module, pair);
     }
 }
@@ -124,8 +140,11 @@ static void apply_diffusers_metadata(arena *a, const datum *all, adapter *lora) 
             if (str_cut_prefix(&entry.key, components[c]))
                 PUSH(a, own, entry);
         }
-        peft_settings s = peft_settings_make(a, datum_keep(a, datum_of_object(a, own.items, own.count)));
-        for (size_t i = 0; own.count > 0 && i < lora->pairs.count; i++) {
+        datum config = datum_of_object(a, own.items, own.count);
+        peft_settings s;
+        if (own.count == 0 || !peft_settings_read(a, &config, lora->pairs.count, &s))
+            continue;
+        for (size_t i = 0; i < lora->pairs.count; i++) {
             str module = lora->pairs.items[i].module;
             if (str_cut_prefix(&module, components[c]))
                 apply_peft(a, &s, module, &lora->pairs.items[i]);
@@ -133,25 +152,33 @@ static void apply_diffusers_metadata(arena *a, const datum *all, adapter *lora) 
     }
 }
 
-static void apply_simple_settings(const model *m, adapter_form form, lora_pair *pair) {
-    const datum *mlx = datum_get(m->settings, "lora_parameters");
-    double alpha = 0;
-    if (form == ADAPTER_MLX) {
-        pair->scale.known = datum_to_real(datum_get(mlx, "scale"), &pair->scale.value);
-        pair->stated_rank = datum_count_or(datum_get(mlx, "rank"), UNKNOWN_COUNT);
+static void apply_mlx(const datum *parameters, adapter *lora) {
+    maybe_real scale = {0};
+    scale.known = datum_to_real(datum_get(parameters, "scale"), &scale.value);
+    uint64_t rank = datum_count_or(datum_get(parameters, "rank"), UNKNOWN_COUNT);
+    for (lora_pair *pair = lora->pairs.items; pair < lora->pairs.items + lora->pairs.count; pair++) {
+        pair->scale = scale;
+        pair->stated_rank = rank;
         pair->rank_key = STR("lora_parameters.rank");
-    } else if (form != ADAPTER_PEFT) {
-        datum_to_real(datum_get(m->settings, "adapter.lora.alpha"), &alpha);
-        pair->scale = (maybe_real){alpha != 0 && pair->rank > 0 ? alpha / (double)pair->rank : 1, true};
     }
 }
 
+/* An alpha that is absent or 0 stands for the rank. */
+static void apply_alpha(const datum *stated, adapter *lora) {
+    double alpha = 0;
+    datum_to_real(stated, &alpha);
+    for (lora_pair *pair = lora->pairs.items; pair < lora->pairs.items + lora->pairs.count; pair++)
+        pair->scale = (maybe_real){alpha != 0 && pair->rank > 0 ? alpha / (double)pair->rank : 1, true};
+}
+
 void adapter_apply_settings(arena *a, const model *m, adapter *lora) {
-    for (size_t i = 0; i < lora->pairs.count; i++)
-        apply_simple_settings(m, lora->form, &lora->pairs.items[i]);
     const file_key *metadata = model_file_key(m, "lora_adapter_metadata");
-    if (lora->form == ADAPTER_PEFT && m->settings)
+    if (lora->form == ADAPTER_MLX)
+        apply_mlx(datum_get(m->settings, "lora_parameters"), lora);
+    else if (lora->form != ADAPTER_PEFT)
+        apply_alpha(datum_get(m->settings, "adapter.lora.alpha"), lora);
+    else if (m->settings)
         apply_peft_config(a, m->settings, lora);
-    else if (lora->form == ADAPTER_DIFFUSERS && metadata)
+    if (lora->form == ADAPTER_DIFFUSERS && metadata)
         apply_diffusers_metadata(a, json_parse(a, datum_string(&metadata->value)), lora);
 }

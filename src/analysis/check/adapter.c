@@ -93,9 +93,7 @@ static const char *naming_fault(str name) {
     for (size_t i = 0; i < COUNT_OF(wrappers); i++)
         if (str_contains(name, wrappers[i]))
             return "carry a segment left by torch.compile or FSDP";
-    if (!str_starts(name, PEFT_PREFIX))
-        return "don't begin with " PEFT_PREFIX;
-    return str_ends(name, ".default.weight") ? "still hold the adapter's own name, .default" : NULL;
+    return str_starts(name, PEFT_PREFIX) ? NULL : "don't begin with " PEFT_PREFIX;
 }
 
 static bool check_names(checker *ck, const adapter *lora) {

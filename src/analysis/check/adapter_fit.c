@@ -25,6 +25,8 @@ typedef struct {
     misfit shapes, resized, prefixes, unmatched;
     prefix_change change; /* of the first in `prefixes` */
     size_t matched, unpaired;
+    name_map layer_shapes; /* of the base, once they are needed */
+    size_t maybe_renamed;  /* of `unmatched`: those with a weight of their shape in the same layer */
 } fitting;
 
 static void note_pair(fitting *fit, misfit *m, const lora_pair *pair, const weight *theirs) {
@@ -78,15 +80,38 @@ static bool may_be_absent(const fitting *fit, const lora_pair *pair) {
             name_is_expert(pair->module) || str_ends(pair->module, ".gate"));
 }
 
-static void fit_pair(fitting *fit, const lora_pair *pair, base_match match) {
-    const weight *theirs = match.weight;
+static str layer_shape(arena *a, str name, uint64_t one_side, uint64_t other_side) {
+    return str_format(a, "%" PRIu64 " %" PRIu64 " %" PRIu64, name_layer(name), MIN_OF(one_side, other_side),
+                      MAX_OF(one_side, other_side));
+}
+
+/* transformers renames the modules of some families as it loads them. */
+static bool may_be_renamed(fitting *fit, const lora_pair *pair) {
+    arena *a = fit->ck->arena;
+    const weight_table *base = &fit->base->weights;
+    if (fit->unmatched.count == 0)
+        for (const weight *w = base->items; w < base->items + base->count; w++)
+            if (w->shape.rank == 2)
+                map_add(a, &fit->layer_shapes, layer_shape(a, w->name, w->shape.dims[0], w->shape.dims[1]));
+    return map_find(&fit->layer_shapes, layer_shape(a, pair->module, pair->a.length, pair->b.length)) !=
+           NOT_FOUND;
+}
+
+static void fit_absent(fitting *fit, const lora_pair *pair) {
     bool takes_text = str_contains(pair->module, "attn2") && str_ends(pair->module, "to_k");
-    if (!theirs && takes_text && fit->text_keys && fit->text_keys->shape.dims[1] != pair->a.length)
+    if (takes_text && fit->text_keys && fit->text_keys->shape.dims[1] != pair->a.length) {
         note_pair(fit, &fit->shapes, pair, fit->text_keys);
-    else if (!theirs && (fit->base->partial || may_be_absent(fit, pair)))
+    } else if (fit->base->partial || fit->base->weights.why_uncounted || may_be_absent(fit, pair)) {
         fit->unpaired++;
-    else if (!theirs)
+    } else {
+        fit->maybe_renamed += may_be_renamed(fit, pair);
         note_pair(fit, &fit->unmatched, pair, NULL);
+    }
+}
+
+static void fit_pair(fitting *fit, const lora_pair *pair, const weight *theirs) {
+    if (!theirs)
+        fit_absent(fit, pair);
     else if (theirs->shape.rank >= 2 && !pair_fits(pair, theirs->shape))
         note_pair(fit, differs_in_rows_alone(pair, theirs) ? &fit->resized : &fit->shapes, pair, theirs);
     fit->matched += theirs != NULL;
@@ -100,7 +125,9 @@ static void fit_pairs(fitting *fit, const base_match *matches) {
         prefix_change c = matches[i].change;
         if (pair->state != PAIR_WHOLE)
             continue;
-        fit_pair(fit, pair, matches[i]);
+        fit_pair(fit, pair, matches[i].weight);
+        if (name_layer(pair->module) == UNKNOWN_COUNT)
+            continue;
         if (!str_equal(c.from, last.from) || !str_equal(c.to, last.to))
             bridged = loader_bridges(fit, c) || is_class_prefix(fit, c);
         last = c;
@@ -151,8 +178,13 @@ static void report_unmatched(const fitting *fit) {
     finding *f = check_report_on(fit->ck, &rule_lora_unmatched, fit->unmatched.tensors,
                                  "%zu of %s are for weights that %s doesn't have", fit->unmatched.count,
                                  plural(fit->ck->arena, fit->lora->pairs.count, "update"), fit->base->source);
-    if (fit->lora->form == ADAPTER_GGUF || fit->matched == 0)
+    if (fit->lora->form != ADAPTER_GGUF && fit->maybe_renamed == fit->unmatched.count) {
+        f->severity = SEVERITY_NOTE;
+        finding_detail(fit->ck, f, "unless",
+                       "the loader renames them: the same layers have weights of those shapes");
+    } else if (fit->lora->form == ADAPTER_GGUF || fit->matched == 0) {
         f->severity = SEVERITY_ERROR;
+    }
 }
 
 static void report_misfits(const fitting *fit) {

@@ -136,9 +136,11 @@ assay_status check_reference(checker *ck, assay_error *err) {
         return ASSAY_OK;
     if (reference->kind == KIND_PIPELINE)
         return FAIL(err, ASSAY_USAGE, "%s is a pipeline. Name one of its components", reference->source);
-    if (is_companion(reference) && reference->kind != own->kind)
-        return FAIL(err, ASSAY_USAGE, "%s is no model: to fit it to this one, check it, with --against %s",
-                    reference->source, own->source);
+    if ((is_companion(reference) || is_companion(own)) && reference->kind != own->kind)
+        return FAIL(
+            err, ASSAY_USAGE,
+            "--against %s: it is no model (%s). To fit an adapter or projector, check that against its base",
+            reference->source, model_kind_name(reference->kind));
     bool same_format = model_is_gguf(own) == model_is_gguf(reference);
     setting_changes changes;
     if (same_format)

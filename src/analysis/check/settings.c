@@ -57,7 +57,7 @@ static void check_sampling(checker *ck, const datum *generation) {
     finding *f =
         check_report(ck, &rule_sampling_off,
                      "generation_config.json has sampling values while do_sample is off: transformers "
-                     "ignores them, and refuses to save the file again");
+                     "ignores them, and older versions refuse to save the file again");
     finding_some(ck, f, "", &idle);
     f->fix_lead = "they take effect with";
     finding_fix(ck, f, STR("generation_config.do_sample"), datum_of_bool(true));

@@ -5,19 +5,26 @@
 
 #define MAX_NAMED 1000 /* tokens in each list */
 
-/* Marks of the texts seen so far: a third of the memory of a name_map, and no copies. */
+/* A vocabulary this large is read only for a reason: it takes longer than all the rest of a check. */
+#define MANY_ROWS 100000
+
+/* Marks of the texts seen so far: far less memory than a name_map, and no copies. They are entered in
+ * batches, so that the waits for memory overlap. */
 typedef struct {
     uint32_t *slots;
     size_t size, room;
-    name_map suspects; /* texts whose mark had been seen: repeats, or very rarely chance */
+    uint64_t waiting[64];
+    size_t waiting_count;
+    name_map suspects; /* the bytes of each hash whose mark had been seen: a repeat, or very rarely chance */
 } repeat_filter;
 
 typedef struct {
     arena *arena;
     token_survey *survey;
-    repeat_filter filter;
     size_t unfound;
-    uint64_t *first_ids; /* of the suspects, plus one */
+    repeat_filter filter;
+    name_map texts;           /* of the suspects */
+    LIST(uint64_t) first_ids; /* numbered alike */
 } surveyor;
 
 bool token_is_placeholder(str text) {
@@ -28,16 +35,29 @@ bool token_is_placeholder(str text) {
     return false;
 }
 
+static size_t home_slot(const repeat_filter *f, uint64_t hash) {
+    return (size_t)((hash >> 32) * f->size >> 32);
+}
+
+static void filter_flush(arena *a, repeat_filter *f) {
+    for (size_t i = 0; i < f->waiting_count; i++) {
+        uint32_t mark = (uint32_t)f->waiting[i] | 1;
+        size_t at = home_slot(f, f->waiting[i]);
+        while (f->slots[at] != 0 && f->slots[at] != mark)
+            at = at + 1 == f->size ? 0 : at + 1;
+        if (f->slots[at] == mark)
+            map_add(a, &f->suspects, str_copy(a, (str){(const char *)&f->waiting[i], sizeof(uint64_t)}));
+        f->slots[at] = mark;
+    }
+    f->waiting_count = 0;
+}
+
 static void filter_add(arena *a, repeat_filter *f, str text) {
-    uint64_t hash = name_hash(text);
-    uint32_t mark = (uint32_t)hash | 1;
-    size_t at = (size_t)((hash >> 32) * f->size >> 32);
-    while (f->slots[at] != 0 && f->slots[at] != mark)
-        at = at + 1 == f->size ? 0 : at + 1;
-    if (f->slots[at] == mark)
-        map_add(a, &f->suspects, str_copy(a, text));
-    f->slots[at] = mark;
+    uint64_t hash = f->waiting[f->waiting_count++] = name_hash(text);
+    __builtin_prefetch(&f->slots[home_slot(f, hash)], 1);
     f->room--;
+    if (f->waiting_count == COUNT_OF(f->waiting))
+        filter_flush(a, f);
 }
 
 /* Added tokens come first. Where they reach the upper half of the rows they follow the learnt vocabulary, and
@@ -45,7 +65,7 @@ static void filter_add(arena *a, repeat_filter *f, str text) {
 static bool knows_enough(const surveyor *s) {
     const token_survey *survey = s->survey;
     return !survey->thorough && !s->filter.slots && s->unfound == 0 &&
-           (survey->rows == UNKNOWN_COUNT || survey->length > survey->rows / 2);
+           (survey->rows > MANY_ROWS || survey->length > survey->rows / 2);
 }
 
 static bool visit(void *context, const token *t) {
@@ -57,7 +77,8 @@ static bool visit(void *context, const token *t) {
     survey->length = MAX_OF(survey->length, t->id + 1);
     for (size_t i = 0; s->unfound > 0 && i < survey->sought.count; i++) {
         sought_token *sought = &survey->sought.items[i];
-        if (sought->id == UNKNOWN_COUNT && str_equal(sought->text, t->text)) {
+        if (t->text.size > 0 && t->text.data[0] == sought->text.data[0] && sought->id == UNKNOWN_COUNT &&
+            str_equal(sought->text, t->text)) {
             sought->id = t->id;
             s->unfound--;
         }
@@ -72,13 +93,16 @@ static bool visit(void *context, const token *t) {
 
 static bool confirm_repeat(void *context, const token *t) {
     surveyor *s = context;
-    size_t at = map_find(&s->filter.suspects, t->text);
-    if (at != NOT_FOUND && s->first_ids[at] == 0)
-        s->first_ids[at] = t->id + 1;
-    else if (at != NOT_FOUND)
+    uint64_t hash = name_hash(t->text);
+    if (map_find(&s->filter.suspects, (str){(const char *)&hash, sizeof hash}) == NOT_FOUND)
+        return true;
+    size_t at = map_add(s->arena, &s->texts, str_copy(s->arena, t->text));
+    if (at >= s->first_ids.count)
+        PUSH(s->arena, s->first_ids, t->id);
+    else
         PUSH(s->arena, s->survey->repeated,
              str_format(s->arena, "%.*s (%" PRIu64 " and %" PRIu64 ")", STR_ARG(t->text),
-                        s->first_ids[at] - 1, t->id));
+                        s->first_ids.items[at], t->id));
     return s->survey->repeated.count < MAX_NAMED;
 }
 
@@ -109,13 +133,12 @@ assay_status survey_tokens(arena *a, const model *m, token_survey *survey, assay
     surveyor s = {a, survey, .unfound = survey->sought.count};
     const file_key *tokens = model_is_gguf(m) ? model_file_key(m, "tokenizer.ggml.tokens") : NULL;
     if (tokens && strcmp(tokens->type, "string[]") == 0) {
-        size_t count = tokens->value.count, size = count + count / 2 + 1;
+        size_t count = tokens->value.count, size = 2 * count + 1;
         s.filter = (repeat_filter){NEW_ARRAY(a, uint32_t, size), size, count};
     }
     TRY(vocabulary_scan(a, m, visit, &s, &survey->defects, err));
-    if (s.filter.suspects.names.count > 0) {
-        s.first_ids = NEW_ARRAY(a, uint64_t, s.filter.suspects.names.count);
+    filter_flush(a, &s.filter);
+    if (s.filter.suspects.names.count > 0)
         TRY(vocabulary_scan(a, m, confirm_repeat, &s, &survey->defects, err));
-    }
     return check_file_is_whole(a, m, survey, err);
 }

@@ -34,7 +34,7 @@ typedef struct {
     const weight *embedding; /* may be NULL */
     special_token_list special;
     token_survey survey; /* it seeks the tokens that may end a turn */
-    size_t named_ends;   /* the first so many of those, which the template spells out */
+    bool must_be_token;  /* the template spells one out, and no code of the model's own could add it */
 } token_facts;
 
 /* ---- The embedding ---- */
@@ -117,17 +117,30 @@ static bool generates_text(const model *m) {
            str_contains(name, "LMHead");
 }
 
+/* Then a turn may well end with that, whatever other markers the template has. */
+static bool spells_out_a_stop(const token_facts *t, str template) {
+    for (const special_token *s = t->special.items; s < t->special.items + t->special.count; s++)
+        if (is_stop(s) && s->text.size > 0 && str_find(template, s->text) != NOT_FOUND)
+            return true;
+    return false;
+}
+
 static void seek_turn_ends(token_facts *t, str template) {
     arena *a = t->ck->arena;
-    if (str_contains(template, "<|return|>")) /* in gpt-oss, <|end|> closes a message and not the turn */
+    const model *m = t->ck->model;
+    /* In gpt-oss, <|end|> closes a message and not the turn. Phi adds eos_token only after the conversation.
+     */
+    bool uses_eos = str_contains(template, "eos_token") && !str_contains(template, "<|end|>");
+    if (str_contains(template, "<|return|>") || spells_out_a_stop(t, template) ||
+        (uses_eos && model_is_gguf(m)))
         return;
     for (size_t i = 0; i < COUNT_OF(turn_ends); i++)
         if (str_contains(template, turn_ends[i].text))
             PUSH(a, t->survey.sought, (sought_token){str_of(turn_ends[i].text), UNKNOWN_COUNT});
-    t->named_ends = t->survey.sought.count;
-    str eos = token_content(datum_get(model_document(t->ck->model, "tokenizer_config.json"), "eos_token"));
-    /* Phi's templates add eos_token only after the whole conversation. */
-    if (eos.size > 0 && str_contains(template, "eos_token") && !str_contains(template, "<|end|>"))
+    const datum *config = model_document(m, "tokenizer_config.json");
+    t->must_be_token = t->survey.sought.count > 0 && !datum_get(config, "auto_map");
+    str eos = token_content(datum_get(config, "eos_token"));
+    if (uses_eos && eos.size > 0)
         PUSH(a, t->survey.sought, (sought_token){eos, UNKNOWN_COUNT});
 }
 
@@ -174,7 +187,7 @@ static void check_turn_ends(const token_facts *t) {
                 return;
         end = sought->id != UNKNOWN_COUNT ? sought : end;
     }
-    if (t->named_ends > 0 && !end && t->survey.read_learnt && t->survey.defects.count == 0)
+    if (t->must_be_token && !end && t->survey.read_learnt && t->survey.defects.count == 0)
         check_report(ck, &rule_template_token,
                      "the chat template ends turns with %s, which is no token of this tokenizer: generation "
                      "can't stop at it. The template may be another model's",
@@ -198,9 +211,9 @@ assay_status check_tokens(checker *ck, assay_error *err) {
     t.survey.rows = t.embedding && !model_is_gguf(m) ? t.embedding->shape.dims[0] : UNKNOWN_COUNT;
     template_list templates;
     TRY(templates_read(ck->arena, m, &templates, err));
+    TRY(special_tokens_read(ck->arena, m, &t.special, err));
     if (templates.count > 0 && generates_text(m))
         seek_turn_ends(&t, templates.items[0].text);
-    TRY(special_tokens_read(ck->arena, m, &t.special, err));
     TRY(survey_tokens(ck->arena, m, &t.survey, err));
 
     report_defects(ck, &t.survey.defects);

@@ -194,6 +194,10 @@ static void check_zeros(const inspection *in) {
 assay_status check_values(checker *ck, assay_error *err) {
     if (!ck->options->deep || ck->model->weights.count == 0)
         return ASSAY_OK;
+    if (check_has(ck, "group-index")) {
+        check_skip(ck, "The values were not read: some can't be decoded.");
+        return ASSAY_OK;
+    }
     inspection in = {ck};
     TRY(inspect(&in, err));
     note_unread(&in);
