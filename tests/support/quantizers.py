@@ -57,12 +57,12 @@ def gptq(weight, bits=4, group=32, form="gptq", reordered=False):
     }
     config = method("gptq", bits=bits, group_size=group, checkpoint_format=form, desc_act=reordered)
 
-    def decode(t):
-        with tempfile.NamedTemporaryFile(suffix=".safetensors") as file:  # it takes only a path
-            save_file({"m" + end: tensor for end, tensor in t.items()}, file.name)
-            return convert_gptq_file(Path(file.name), torch.float32, config["quantization_config"], "cpu")["m.weight"]
-
-    return Packing(tensors, decode, config)
+    file = tempfile.NamedTemporaryFile(suffix=".safetensors")  # noqa: SIM115  (the decoder takes only a path)
+    save_file({"m" + end: tensor for end, tensor in tensors.items()}, file.name)
+    settings = config["quantization_config"]
+    return Packing(
+        tensors, lambda _: convert_gptq_file(Path(file.name), torch.float32, settings, "cpu")["m.weight"], config
+    )
 
 
 def awq(weight, group=32):
