@@ -34,6 +34,7 @@ assay_status unpacker_load_groups(unpacker *u, group_index *out) {
     *out = (group_index){GROUPS_IN_RUNS};
     if (!t)
         return ASSAY_OK;
+    TRY(unpacker_hold(u, PART_GROUP_INDEX, (range){0, t->bytes}));
     TRY(unpacker_fetch(u, PART_GROUP_INDEX, (range){0, t->bytes}, &stored));
     uint32_t *groups = unpacker_room(u, &u->group_numbers, u->p->inputs * sizeof *groups);
     *out = decode_index(u->p, stored, groups);

@@ -40,10 +40,18 @@ static assay_status load_zeros(unpacker *u, range groups) {
     return ASSAY_OK;
 }
 
+static assay_status hold_whole(unpacker *u, part_role role) {
+    return unpacker_hold(u, role, (range){0, u->p->part[role]->bytes});
+}
+
 static assay_status load_groups(unpacker *u, range groups) {
     if (groups.start >= u->by_input.groups.start && groups.end <= u->by_input.groups.end)
         return ASSAY_OK;
     u->by_input.groups = (range){0};
+    if (groups.end - groups.start == packed_input_blocks(u->p)) {
+        TRY(hold_whole(u, PART_SCALES));
+        TRY(hold_whole(u, PART_ZEROS));
+    }
     range elements = {groups.start * u->columns, groups.end * u->columns};
     if (u->p->scale_type == TYPE_F16) {
         TRY(unpacker_fetch(u, PART_SCALES, (range){2 * elements.start, 2 * elements.end},
@@ -77,24 +85,22 @@ static bool strip_holds(const unpacker *u, range bytes) {
 static assay_status load_strip(unpacker *u, range wanted) {
     const tensor *t = u->p->part[PART_CODES];
     const store_file *file = t->container->file;
-    uint64_t stride = row_bytes(t), rows = t->bytes / stride;
-    bool takes_all = t->bytes <= (file->store->efficient_read_bytes > 0 ? LARGEST_DOWNLOAD : STRIP_BYTES);
+    if (t->bytes <= (file->store->efficient_read_bytes > 0 ? LARGEST_DOWNLOAD : STRIP_BYTES))
+        return hold_whole(u, PART_CODES);
+    uint64_t stride = u->by_input.row_bytes, rows = t->bytes / stride;
     range strip = {wanted.start, MIN_OF(stride, MAX_OF(wanted.end, wanted.start + STRIP_BYTES / rows))};
-    strip = takes_all ? (range){0, stride} : strip;
     size_t width = strip.end - strip.start;
-    char *bytes = unpacker_room(u, &u->strip_bytes, rows * width);
     u->by_input.strip = (range){0};
-    for (uint64_t row = 0; row < (takes_all ? 1 : rows); row++)
-        TRY(store_read(file, t->offset + row * stride + strip.start, takes_all ? t->bytes : width,
-                       bytes + row * width, u->err));
+    char *bytes = unpacker_room(u, &u->strip_bytes, rows * width);
+    for (uint64_t row = 0; row < rows; row++)
+        TRY(store_read(file, t->offset + row * stride + strip.start, width, bytes + row * width, u->err));
     u->by_input.strip = strip;
     return ASSAY_OK;
 }
 
 static assay_status prepare(unpacker *u, run first, run last, bool downward) {
-    /* Inputs that were reordered are of any group, and so soon need them all. */
     range groups = {group_of(u, first.line), group_of(u, last.line) + 1};
-    if (u->groups)
+    if (u->groups) /* inputs that were reordered are of any group, and soon need them all */
         groups = (range){0, packed_input_blocks(u->p)};
     TRY(load_groups(u, groups));
     u->read_limits[PART_CODES] = rows_holding(u, last.line).end * u->by_input.row_bytes;

@@ -19,13 +19,14 @@ static const part_name companion_names[] = {
 typedef struct {
     str text;
     tensor_use if_unclaimed;
+    bool in_use;         /* by a packed weight of this model, beside its codes */
     uint8_t same_ending; /* the next suffix that ends in the same byte */
 } suffix;
 
 typedef struct {
     uint32_t next; /* the next tensor of its module */
     uint8_t suffix;
-} chain;
+} membership;
 
 typedef struct {
     survey *survey;
@@ -35,7 +36,7 @@ typedef struct {
     size_t suffix_count;
     uint8_t by_ending[256];
     uint8_t (*roles)[MAX_SUFFIXES]; /* by scheme and suffix */
-    chain *links;
+    membership *members;
     verdict *verdicts;
 } sorter;
 
@@ -44,7 +45,7 @@ static size_t learn_suffix(sorter *z, const char *text) {
         if (str_is(z->suffixes[i].text, text))
             return i;
     uint8_t *first = &z->by_ending[(uint8_t)text[strlen(text) - 1]];
-    z->suffixes[z->suffix_count] = (suffix){str_of(text), USE_PLAIN, *first};
+    z->suffixes[z->suffix_count] = (suffix){str_of(text), USE_PLAIN, .same_ending = *first};
     *first = (uint8_t)z->suffix_count;
     return z->suffix_count++;
 }
@@ -122,7 +123,7 @@ static void vet_parts(packed *p, survey *s) {
 }
 
 static bool belongs(const sorter *z, const uint8_t *roles, uint32_t at) {
-    uint8_t ending = z->links[at].suffix;
+    uint8_t ending = z->members[at].suffix;
     bool spare_codes = roles[ending] == PART_CODES;
     return !spare_codes && (roles[ending] != NO_ROLE || z->suffixes[ending].if_unclaimed == USE_COMPANION);
 }
@@ -132,23 +133,24 @@ static void claim(sorter *z, const packed *found, const uint8_t *roles, uint32_t
     packed *p = arena_copy(a, found, 1, sizeof *p);
     const tensor *codes = p->part[PART_CODES];
     size_t room = 1, count = 1;
-    for (uint32_t at = first; at != END; at = z->links[at].next)
+    for (uint32_t at = first; at != END; at = z->members[at].next)
         room++;
     p->stored = NEW_ARRAY(a, const tensor *, room);
     p->stored[0] = codes;
-    for (uint32_t at = first; at != END; at = z->links[at].next) {
+    for (uint32_t at = first; at != END; at = z->members[at].next) {
         if (z->tensors->items[at] == codes) {
             z->verdicts[at] = (verdict){USE_CODES, p, weight_name(a, stem, codes)};
         } else if (belongs(z, roles, at)) {
             z->verdicts[at].use = USE_PART;
+            z->suffixes[z->members[at].suffix].in_use = true;
             p->stored[count++] = z->tensors->items[at];
         }
     }
 }
 
 static bool has_codes(const sorter *z, const uint8_t *roles, uint32_t first) {
-    for (uint32_t at = first; at != END; at = z->links[at].next)
-        if (roles[z->links[at].suffix] == PART_CODES)
+    for (uint32_t at = first; at != END; at = z->members[at].next)
+        if (roles[z->members[at].suffix] == PART_CODES)
             return true;
     return false;
 }
@@ -162,9 +164,9 @@ static bool offer(sorter *z, size_t which, uint32_t first, str stem) {
     if (!has_codes(z, roles, first))
         return false;
     packed p = {.scheme = z->schemes[which], .parameters = UNKNOWN_COUNT, .matrices = 1};
-    for (uint32_t at = first; at != END; at = z->links[at].next)
-        if (roles[z->links[at].suffix] < PART_COUNT && is_usable(z->tensors->items[at]))
-            p.part[roles[z->links[at].suffix]] = z->tensors->items[at];
+    for (uint32_t at = first; at != END; at = z->members[at].next)
+        if (roles[z->members[at].suffix] < PART_COUNT && is_usable(z->tensors->items[at]))
+            p.part[roles[z->members[at].suffix]] = z->tensors->items[at];
     if (!p.part[PART_CODES])
         return false;
     p.shape = p.part[PART_CODES]->shape;
@@ -178,18 +180,22 @@ static bool offer(sorter *z, size_t which, uint32_t first, str stem) {
     return true;
 }
 
-/* Without other signs of quantization, a name like k_scale is a parameter's. */
+/* Only for a quantized model: in another, a name like k_scale is a parameter's. */
 static void judge_unclaimed(sorter *z) {
-    for (size_t i = 0; i < z->tensors->count; i++)
+    for (size_t i = 0; i < z->tensors->count; i++) {
+        const suffix *ending = &z->suffixes[z->members[i].suffix];
+        bool like_a_part = ending->in_use && z->tensors->items[i]->shape.rank >= 2;
         if (z->verdicts[i].use == USE_PLAIN)
-            z->verdicts[i].use = z->suffixes[z->links[i].suffix].if_unclaimed;
+            z->verdicts[i].use =
+                ending->if_unclaimed == USE_PLAIN && like_a_part ? USE_STRAY : ending->if_unclaimed;
+    }
 }
 
 const verdict *modules_survey(arena *scratch, survey *s, const tensor_table *tensors,
                               const scheme *const *candidates) {
     sorter *z = NEW(scratch, sorter);
     *z = (sorter){.survey = s, .tensors = tensors, .schemes = candidates};
-    z->links = NEW_ARRAY(scratch, chain, tensors->count);
+    z->members = NEW_ARRAY(scratch, membership, tensors->count);
     z->verdicts = NEW_ARRAY(scratch, verdict, tensors->count);
     learn_suffixes(scratch, z);
 
@@ -202,7 +208,7 @@ const verdict *modules_survey(arena *scratch, survey *s, const tensor_table *ten
         uint8_t ending = suffix_of(z, name);
         size_t known = stems.names.count;
         size_t at = map_add(scratch, &stems, str_take(name, name.size - z->suffixes[ending].text.size));
-        z->links[i] = (chain){at < known ? firsts[at] : END, ending};
+        z->members[i] = (membership){at < known ? firsts[at] : END, ending};
         firsts[at] = i;
         quantized |= str_is(z->suffixes[ending].text, "scaled_fp8"); /* ComfyUI's marker */
     }

@@ -165,13 +165,11 @@ static assay_status prepare(unpacker *u, run first, run last, bool downward) {
         last = (run){first.matrix, u->lines - 1, u->columns - 1, 1};
     }
     for (const part_role *role = roles; role < roles + COUNT_OF(roles); role++) {
-        const char *unused;
         if (!u->p->part[*role] || (*role == PART_NESTED_SCALES && u->p->nested_block == 0))
             continue;
         u->read_limits[*role] = bytes_of(u, *role, last).end;
         if (downward)
-            TRY(unpacker_fetch(u, *role, (range){bytes_of(u, *role, first).start, u->read_limits[*role]},
-                               &unused));
+            TRY(unpacker_hold(u, *role, (range){bytes_of(u, *role, first).start, u->read_limits[*role]}));
     }
     return ASSAY_OK;
 }

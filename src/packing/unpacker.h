@@ -5,9 +5,9 @@
 
 #include "base/checked.h"
 #include "packing/census.h"
+#include "packing/download.h"
 #include "packing/kernels.h"
 #include "packing/packed.h"
-#include "packing/window.h"
 
 #define RUN_VALUES 4096 /* as floats, they and their sources fit the fastest cache */
 #define RUN_SLACK 640   /* for the rest of the blocks at a run's ends, and a vector more */
@@ -64,6 +64,7 @@ struct unpacker {
     const value_kernels *values;
     assay_error *err;
     window windows[PART_COUNT];
+    download *downloads[PART_COUNT];
     uint64_t read_limits[PART_COUNT]; /* in each part, how far it is worth reading ahead */
 
     const packed *p;             /* the weight that all the rest is about; NULL if none */
@@ -94,6 +95,9 @@ void *unpacker_room(unpacker *u, spare *s, size_t size);
 
 /* Some bytes of a part. They stay valid until more of that part is fetched. */
 assay_status unpacker_fetch(unpacker *u, part_role role, range bytes, const char **out);
+
+/* Reads at once some bytes that other threads will need too, so that fetches within them cost nothing. */
+assay_status unpacker_hold(unpacker *u, part_role role, range bytes);
 
 /* Some elements of a part, whose type is `type`. */
 assay_status unpacker_floats(unpacker *u, part_role role, const type_info *type, range elements, float *out);

@@ -7,7 +7,8 @@ import torch
 from safetensors.torch import save_file
 from support.command import result
 from support.packed import assert_decodes, assert_is_sound_alone
-from support.quantizers import QUANTIZERS, method, quantize
+from support.packers import method
+from support.quantizers import QUANTIZERS, quantize
 from support.writers import write
 
 

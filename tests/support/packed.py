@@ -26,4 +26,8 @@ def assert_is_sound_alone(folder, name, expected, precision):
     """A folder of one module: it decodes, only its weight is counted, and it agrees with its config."""
     assert_decodes(folder, name, expected, precision)
     assert result("info", folder)["parameters"] == expected.size
-    assert [f for f in result("check", folder, "--deep", status=(0, 1))["findings"] if f["tensors"] and f["severity"] != "note"] == []
+    assert [
+        f
+        for f in result("check", folder, "--deep", status=(0, 1))["findings"]
+        if f["tensors"] and f["severity"] != "note"
+    ] == []

@@ -11,6 +11,7 @@ from pathlib import Path
 import torch
 from safetensors.torch import save_file
 
+from support.packers import method
 from support.writers import write
 
 
@@ -29,10 +30,6 @@ class Packing:
         tensors = {m + end: t.contiguous().clone() for m in modules for end, t in self.tensors.items()}
         save_file(tensors, folder / "model.safetensors")
         return folder
-
-
-def method(name, **settings):
-    return {"quantization_config": {"quant_method": name, **settings}}
 
 
 def random_words(*shape):
@@ -61,7 +58,9 @@ def gptq(weight, bits=4, group=32, form="gptq", reordered=False):
     save_file({"m" + end: tensor for end, tensor in tensors.items()}, file.name)
     settings = config["quantization_config"]
     return Packing(
-        tensors, lambda _: convert_gptq_file(Path(file.name), torch.float32, settings, "cpu")["m.weight"], config
+        tensors,
+        lambda _: convert_gptq_file(Path(file.name), torch.float32, settings, "cpu")["m.weight"],
+        config,
     )
 
 
@@ -116,7 +115,11 @@ def fp8_blocks(weight, block=(16, 32), exponents=False):
     from transformers.integrations.finegrained_fp8 import Fp8Dequantize
 
     grid = weight.shape[0] // block[0], weight.shape[1] // block[1]
-    scales = torch.randint(112, 120, grid, dtype=torch.uint8) if exponents else random_scales(*grid, dtype=torch.float32)
+    scales = (
+        torch.randint(112, 120, grid, dtype=torch.uint8)
+        if exponents
+        else random_scales(*grid, dtype=torch.float32)
+    )
     codes = (weight / weight.abs().max() * 448).to(torch.float8_e4m3fn)
     return Packing(
         {".weight": codes, ".weight_scale_inv": scales},
@@ -197,7 +200,10 @@ def gpt_oss(weight):
 
     grid = 2, len(weight) // 2, weight.shape[1] // 32
     return Packing(
-        {"_blocks": random_words(*grid, 4).view(torch.uint8), "_scales": torch.randint(115, 124, grid, dtype=torch.uint8)},
+        {
+            "_blocks": random_words(*grid, 4).view(torch.uint8),
+            "_scales": torch.randint(115, 124, grid, dtype=torch.uint8),
+        },
         lambda t: convert_moe_packed_tensors(t["_blocks"], t["_scales"], dtype=torch.float32),
         method("mxfp4"),
         suffix="",
@@ -216,7 +222,9 @@ def bnb_4bit(weight, kind="nf4", nested=False, block=64, storage=torch.uint8):
         return bnb.dequantize_4bit(t[".weight"], bnb.QuantState.from_dict(parts, "cpu"))
 
     tensors = {".weight": codes} | {f".weight.{name}": t for name, t in state.as_dict(packed=True).items()}
-    return Packing(tensors, decode, method("bitsandbytes", load_in_4bit=True, bnb_4bit_quant_type=kind), precision=1e-4)
+    return Packing(
+        tensors, decode, method("bitsandbytes", load_in_4bit=True, bnb_4bit_quant_type=kind), precision=1e-4
+    )
 
 
 def bnb_8bit(weight):
@@ -267,14 +275,23 @@ def comfy_nvfp4(weight):
     scale = weight.abs().max() / (6 * 448)
     codes, scales = kitchen.quantize_nvfp4(weight, scale)
     return Packing(
-        {".weight": codes, ".weight_scale": scales, ".weight_scale_2": scale, ".comfy_quant": comfy_marker("nvfp4")},
-        lambda t: kitchen.dequantize_nvfp4(t[".weight"], t[".weight_scale_2"], t[".weight_scale"], torch.float32),
+        {
+            ".weight": codes,
+            ".weight_scale": scales,
+            ".weight_scale_2": scale,
+            ".comfy_quant": comfy_marker("nvfp4"),
+        },
+        lambda t: kitchen.dequantize_nvfp4(
+            t[".weight"], t[".weight_scale_2"], t[".weight_scale"], torch.float32
+        ),
     )
 
 
 integers = partial(compressed, form="pack-quantized", strategy="group", group_size=32)
 floats = partial(compressed, form="float-quantized", num_bits=8, type="float")
-microscaled = partial(compressed, type="float", strategy="group", group_size=32, scale_dtype=torch.uint8, zp_dtype=torch.uint8)
+microscaled = partial(
+    compressed, type="float", strategy="group", group_size=32, scale_dtype=torch.uint8, zp_dtype=torch.uint8
+)
 
 # Each takes a matrix whose sides are multiples of 32 and 64.
 QUANTIZERS: dict[str, Callable[..., Packing]] = {
@@ -285,11 +302,22 @@ QUANTIZERS: dict[str, Callable[..., Packing]] = {
     **{f"ct-int{bits}": partial(integers, num_bits=bits) for bits in (4, 8)},
     **{f"ct-int{bits}-zeros": partial(integers, num_bits=bits, symmetric=False) for bits in (2, 3, 4, 5, 7)},
     "ct-int4-channel": partial(compressed, form="pack-quantized", num_bits=4, strategy="channel"),
-    "ct-int8-bytes": partial(compressed, form="int-quantized", num_bits=8, strategy="channel", symmetric=False),
+    "ct-int8-bytes": partial(
+        compressed, form="int-quantized", num_bits=8, strategy="channel", symmetric=False
+    ),
     "ct-fp8-tensor": partial(floats, strategy="tensor"),
     "ct-fp8-channel": partial(floats, strategy="channel"),
     "ct-fp8-block": partial(floats, strategy="block", block_structure=[16, 32]),
-    "ct-nvfp4": partial(compressed, form="nvfp4-pack-quantized", precision=2**-7, num_bits=4, type="float", strategy="tensor_group", group_size=16, scale_dtype=torch.float8_e4m3fn),
+    "ct-nvfp4": partial(
+        compressed,
+        form="nvfp4-pack-quantized",
+        precision=2**-7,
+        num_bits=4,
+        type="float",
+        strategy="tensor_group",
+        group_size=16,
+        scale_dtype=torch.float8_e4m3fn,
+    ),
     "ct-mxfp4": partial(microscaled, form="mxfp4-pack-quantized", num_bits=4),
     "ct-mxfp8": partial(microscaled, form="mxfp8-quantized", num_bits=8),
     "fp8-blocks": fp8_blocks,

@@ -4,15 +4,24 @@
 #include "analysis/check/quantization_values.h"
 #include "packing/scheme.h"
 
-static const rule rules[FAULT_KINDS] = {
-    [FAULT_NO_CONFIG] = {"quant-config-missing", SEVERITY_ERROR},
-    [FAULT_UNUSED_CONFIG] = {"quant-config-unused", SEVERITY_ERROR},
-    [FAULT_METHOD] = {"quant-method", SEVERITY_ERROR},
-    [FAULT_SETTING] = {"quant-setting", SEVERITY_ERROR},
-    [FAULT_MISSING_PART] = {"quant-part-missing", SEVERITY_ERROR},
-    [FAULT_NOT_EXCLUDED] = {"quant-not-excluded", SEVERITY_ERROR},
-    [FAULT_EXCLUDED] = {"quant-excluded", SEVERITY_ERROR},
-    [FAULT_STRAY] = {"quant-stray", SEVERITY_ERROR},
+static const struct {
+    rule rule;
+    const char *cause;
+} kinds[FAULT_KINDS] = {
+    [FAULT_NO_CONFIG] = {{"quant-config-missing", SEVERITY_ERROR},
+                         "merged or saved while still quantized, or given the base model's config"},
+    [FAULT_UNUSED_CONFIG] = {{"quant-config-unused", SEVERITY_ERROR},
+                             "the config was kept after dequantizing or merging"},
+    [FAULT_METHOD] = {{"quant-method", SEVERITY_ERROR},
+                      "the config is that of another quantization of this model"},
+    [FAULT_SETTING] = {{"quant-setting", SEVERITY_ERROR}},
+    [FAULT_MISSING_PART] = {{"quant-part-missing", SEVERITY_ERROR},
+                            "a tool dropped tensors that it didn't know. No setting makes up for them"},
+    [FAULT_NOT_EXCLUDED] = {{"quant-not-excluded", SEVERITY_ERROR},
+                            "the list of exclusions is incomplete, or has other names for them"},
+    [FAULT_EXCLUDED] = {{"quant-excluded", SEVERITY_ERROR}},
+    [FAULT_STRAY] = {{"quant-stray", SEVERITY_ERROR},
+                     "the codes were lost, or the weight was dequantized and these were kept"},
 };
 
 static const char *listed(checker *ck, const name_map *texts) {
@@ -21,42 +30,42 @@ static const char *listed(checker *ck, const name_map *texts) {
     return builder_str(&b).data;
 }
 
-static finding *report(checker *ck, const discrepancy *d) {
+static str message_of(checker *ck, const discrepancy *d) {
+    arena *a = ck->arena;
     const quant_config *q = &ck->model->quantization;
-    const rule *r = &rules[d->kind];
-    const char *modules = plural(ck->arena, d->tensors.count, "module"), *stored = listed(ck, &d->stored);
+    const char *modules = plural(a, d->tensors.count, "module"), *stored = listed(ck, &d->stored);
     switch (d->kind) {
     case FAULT_NO_CONFIG:
-        return check_report(
-            ck, r, "%s stored as %s, and config.json %s. A loader will look for plain weights", modules,
-            stored,
-            q->in_config ? "names no quant_method in its quantization_config" : "has no quantization_config");
+        return str_format(a, "%s stored as %s, and config.json %s", modules, stored,
+                          q->in_config ? "names no quant_method" : "has no quantization_config");
     case FAULT_UNUSED_CONFIG:
-        return check_report(
-            ck, r, "%s says %s, and no weight is quantized. If they were dequantized or merged, remove it",
-            q->where, q->method.data);
+        return str_format(a, "%s says %s, and no weight is quantized", q->where, q->method.data);
     case FAULT_METHOD:
-        return check_report(ck, r, "%s says %s, which can't load %s stored as %s", q->where, q->method.data,
-                            modules, stored);
-    case FAULT_SETTING: return check_report(ck, r, "%s, against %s with %s", d->stated.data, modules, stored);
+        return str_format(a, "%s says %s, which can't load %s of %s", q->where, q->method.data, modules,
+                          stored);
+    case FAULT_SETTING: return str_format(a, "%s, against %s with %s", d->stated.data, modules, stored);
     case FAULT_MISSING_PART:
-        return check_report(
-            ck, r,
-            "%s without %s, and so without a way to compute the right values. Quantize or download again",
-            plural(ck->arena, d->tensors.count, "quantized module"), d->subject);
-    case FAULT_NOT_EXCLUDED:
-        return check_report(ck, r,
-                            "%s left plain, and not excluded by %s: a loader will look for codes and scales",
-                            modules, q->where);
+        return str_format(a, "%s is missing from %s", d->subject,
+                          plural(a, d->tensors.count, "quantized module"));
+    case FAULT_NOT_EXCLUDED: return str_format(a, "%s left plain, and not excluded by %s", modules, q->where);
     case FAULT_EXCLUDED:
         return d->stored.names.count > 0
-                   ? check_report(ck, r, "%s quantized, though %s excludes %s", modules, q->where, stored)
-                   : check_report(ck, r, "%s quantized, though among no targets of %s", modules, q->where);
+                   ? str_format(a, "%s quantized, though %s excludes %s", modules, q->where, stored)
+                   : str_format(a, "%s quantized, though among no targets of %s", modules, q->where);
     default:
-        return check_report(ck, r,
-                            "%s of scales or zeros, beside no quantized weight. It was lost or dequantized",
-                            plural(ck->arena, d->tensors.count, "tensor"));
+        return str_format(a, "%s of scales or zeros, beside no quantized weight",
+                          plural(a, d->tensors.count, "tensor"));
     }
+}
+
+static finding *report(checker *ck, const discrepancy *d) {
+    const rule *r = &kinds[d->kind].rule;
+    const char *message = message_of(ck, d).data;
+    finding *f = d->tensors.count > 0 ? check_report_on(ck, r, d->tensors, "%s", message)
+                                      : check_report(ck, r, "%s", message);
+    if (kinds[d->kind].cause)
+        finding_detail(ck, f, "cause", "%s", kinds[d->kind].cause);
+    return f;
 }
 
 static size_t tensors_at_fault(const audit *au, const discrepancy *same_cause_as) {
@@ -127,7 +136,6 @@ assay_status check_quantization(checker *ck, assay_error *err) {
     for (size_t i = 0; i < au.found.count; i++) {
         const discrepancy *d = au.found.items[i];
         finding *f = report(ck, d);
-        f->tensors = d->tensors;
         if (q->in_config || d->kind == FAULT_NO_CONFIG) /* --set reaches no side file */
             TRY(offer_remedies(ck, &au, d, f, err));
     }

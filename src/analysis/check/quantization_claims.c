@@ -141,6 +141,8 @@ static claim by_own_settings(claims *c, str module) {
 }
 
 static claim answer(claims *c, str module) {
+    if (c->matcher.exhausted)
+        return (claim){CLAIM_UNSURE};
     match excluded = name_list_match(&c->matcher, &c->excluded, module);
     if (excluded.kind == MATCH_YES)
         return (claim){CLAIM_PLAIN, excluded.entry};
@@ -183,5 +185,5 @@ const claim *claim_for(claims *c, str module) {
 }
 
 bool claims_gave_up(const claims *c) {
-    return name_matcher_is_exhausted(&c->matcher);
+    return c->matcher.exhausted;
 }

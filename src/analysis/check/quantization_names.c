@@ -1,8 +1,25 @@
 #include "analysis/check/quantization_names.h"
 
-/* Published configs take a few hundred thousand. */
-#define MAX_STEPS 20000000
-#define STEPS_OF_A_REGEX 10
+#include <time.h>
+
+/* Published configs take milliseconds. The limit is on time, because a match may take any number of steps. */
+#define MAX_SECONDS 1.0
+#define STEPS_BETWEEN_LOOKS 4096
+#define STEPS_OF_A_REGEX 64
+
+/* False once the time is up. */
+static bool spend(name_matcher *m, unsigned steps) {
+    m->steps += steps;
+    if (m->steps < STEPS_BETWEEN_LOOKS || m->exhausted)
+        return !m->exhausted;
+    struct timespec used;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+    double now = (double)used.tv_sec + (double)used.tv_nsec / 1e9;
+    m->deadline = m->deadline > 0 ? m->deadline : now + MAX_SECONDS;
+    m->exhausted = now > m->deadline;
+    m->steps = 0;
+    return !m->exhausted;
+}
 
 /* Without the segments that differ between a checkpoint and the classes that load it. */
 static str without_wrappers(builder *b, str name) {
@@ -81,8 +98,7 @@ static bool glob_matches_part(name_matcher *m, const name_pattern *p, str bare) 
 }
 
 static match_kind match_pattern(name_matcher *m, const name_pattern *p, str module, str bare) {
-    m->steps += p->regex ? STEPS_OF_A_REGEX : 1;
-    if (name_matcher_is_exhausted(m))
+    if (!spend(m, p->regex ? STEPS_OF_A_REGEX : 1))
         return MATCH_PERHAPS;
     if (p->regex)
         return pattern_matches(p->regex, module)          ? MATCH_YES
@@ -97,11 +113,9 @@ static match_kind match_pattern(name_matcher *m, const name_pattern *p, str modu
 
 /* Some loaders take a name that is found anywhere in the module's. */
 static bool has_substring(name_matcher *m, const name_map *names, str module) {
-    for (size_t i = 0; i < names->names.count; i++) {
-        m->steps++;
-        if (name_matcher_is_exhausted(m) || str_find(module, names->names.items[i]) != NOT_FOUND)
+    for (size_t i = 0; i < names->names.count; i++)
+        if (!spend(m, 1) || str_find(module, names->names.items[i]) != NOT_FOUND)
             return true;
-    }
     return false;
 }
 
@@ -114,15 +128,11 @@ match name_list_match(name_matcher *m, const name_list *list, str module) {
     for (size_t i = 0; i < list->patterns.count && best.kind != MATCH_YES; i++) {
         match_kind kind = match_pattern(m, &list->patterns.items[i], module, bare);
         best = kind > best.kind ? (match){kind, list->patterns.items[i].entry} : best;
-        if (name_matcher_is_exhausted(m))
+        if (m->exhausted)
             break;
     }
     if (best.kind == MATCH_NO && (find_part(&list->bare_names, bare) != NOT_FOUND ||
                                   (!m->whole_names_only && has_substring(m, &list->names, module))))
         best = (match){MATCH_PERHAPS, .by_name = true};
     return best;
-}
-
-bool name_matcher_is_exhausted(const name_matcher *m) {
-    return m->steps > MAX_STEPS;
 }

@@ -28,7 +28,9 @@ typedef struct {
     arena *arena;
     bool whole_names_only;    /* a name doesn't stand for the modules inside it */
     bool tells_experts_apart; /* some entry singles out an expert by its number */
-    uint64_t steps;           /* patterns tried so far */
+    bool exhausted;           /* matching has taken too long */
+    unsigned steps;           /* since the last look at the clock */
+    double deadline;
     builder bare, variant;
 } name_matcher;
 
@@ -44,6 +46,5 @@ void name_list_add_regex(name_matcher *m, name_list *list, str entry, str expres
 
 /* `module` must be NUL-terminated. Once the matcher is exhausted, patterns only perhaps match. */
 match name_list_match(name_matcher *m, const name_list *list, str module);
-bool name_matcher_is_exhausted(const name_matcher *m);
 
 #endif

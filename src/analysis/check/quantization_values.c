@@ -40,7 +40,7 @@ static void add_weight(checker *ck, tally *t, const packed *p, const census *fou
 
 static void offer(checker *ck, finding *f, const char *key, datum value) {
     const quant_config *q = &ck->model->quantization;
-    if (q->in_config && str_is(q->loader, "gptq"))
+    if (f && q->in_config && str_is(q->loader, "gptq"))
         finding_fix(ck, f, str_format(ck->arena, "%s.%s", q->where, key), value);
 }
 
@@ -48,42 +48,35 @@ static void report_zeros(checker *ck, const tally *t) {
     const char *stated = t->zeros_less_one ? "gptq" : "gptq_v2",
                *stored = t->zeros_less_one ? "gptq_v2" : "gptq";
     const datum *settings = ck->model->quantization.settings;
-    if (t->off_by_one.count > 0) {
-        finding *f =
-            check_report(ck, &rule_zero_convention,
-                         "the zeros of %s are stored as in the format %s, and are read as in %s: each "
-                         "weight comes out a whole step off",
-                         plural(ck->arena, t->off_by_one.count, "symmetric module"), stored, stated);
-        f->tensors = t->off_by_one;
-        bool by_format = datum_get(settings, "format") && !datum_get(settings, "checkpoint_format");
-        if (t->off_by_one.count == t->with_zeros)
-            offer(ck, f, by_format ? "format" : "checkpoint_format", datum_of_string(str_of(stored)));
-    }
-    if (t->wrapping.count > 0)
-        check_report(
-            ck, &rule_zero_wraps,
-            "some zeros of %s are stored as all ones, which loaders read in different ways. assay reads 0",
-            plural(ck->arena, t->wrapping.count, "module"))
-            ->tensors = t->wrapping;
+    finding *f =
+        check_report_on(ck, &rule_zero_convention, t->off_by_one,
+                        "the zeros of %s are stored as in the format %s, and are read as in %s: each "
+                        "weight comes out a whole step off",
+                        plural(ck->arena, t->off_by_one.count, "symmetric module"), stored, stated);
+    bool by_format = datum_get(settings, "format") && !datum_get(settings, "checkpoint_format");
+    if (t->off_by_one.count == t->with_zeros)
+        offer(ck, f, by_format ? "format" : "checkpoint_format", datum_of_string(str_of(stored)));
+    check_report_on(
+        ck, &rule_zero_wraps, t->wrapping,
+        "some zeros of %s are stored as all ones, which loaders read in different ways. assay reads 0",
+        plural(ck->arena, t->wrapping.count, "module"));
 }
 
 static void report_groups(checker *ck, const tally *t) {
-    if (t->invalid.count > 0)
-        check_report(ck, &rule_group_index,
-                     "%s puts input %" PRIu64 " in group %.0f, and its scales have %s: it can't be decoded",
-                     t->invalid.items[0].data, t->first_invalid.input, t->first_invalid.group,
-                     plural(ck->arena, packed_input_blocks(t->with_invalid), "group"))
-            ->tensors = t->invalid;
-    if (t->shuffled.count > 0 &&
-        !datum_bool_or(datum_get(ck->model->quantization.settings, "desc_act"), true)) {
-        finding *f =
-            check_report(ck, &rule_group_order,
-                         "desc_act is false, and g_idx reorders the inputs of %s. A kernel that trusts "
-                         "the setting gives them the wrong scales",
-                         plural(ck->arena, t->shuffled.count, "module"));
-        f->tensors = t->shuffled;
-        offer(ck, f, "desc_act", datum_of_bool(true));
-    }
+    if (t->with_invalid)
+        check_report_on(ck, &rule_group_index, t->invalid,
+                        "%s puts input %" PRIu64
+                        " in group %.0f, and its scales have %s: it can't be decoded",
+                        t->invalid.items[0].data, t->first_invalid.input, t->first_invalid.group,
+                        plural(ck->arena, packed_input_blocks(t->with_invalid), "group"));
+    if (datum_bool_or(datum_get(ck->model->quantization.settings, "desc_act"), true))
+        return;
+    finding *f =
+        check_report_on(ck, &rule_group_order, t->shuffled,
+                        "desc_act is false, and g_idx reorders the inputs of %s. A kernel that trusts "
+                        "the setting gives them the wrong scales",
+                        plural(ck->arena, t->shuffled.count, "module"));
+    offer(ck, f, "desc_act", datum_of_bool(true));
 }
 
 assay_status check_packed_values(checker *ck, assay_error *err) {

@@ -36,14 +36,16 @@ static bool try_bits(packed *p, uint64_t inputs, uint64_t bits) {
     return false;
 }
 
-/* The header shows only the product of bits and group size. It is enough if the config has one such pair. */
+/* The header shows only the product of bits and group size. It is enough if the config has one such pair, and
+ * no word is partly filled. */
 static bool size_by_config(packed *p, const quant_config *config) {
     const tensor *scales = p->part[PART_SCALES];
     unsigned found = 0;
     for (size_t i = 0; scales && i < config->groups.count; i++) {
         const quant_group *g = &config->groups.items[i];
         uint64_t inputs = count_mul(g->group_size, columns_of(scales));
-        if (g->block_key || !shape_is_packable((shape){&inputs, 1}) || !try_bits(p, inputs, g->bits))
+        bool fills_words = count_mul(inputs, g->bits) == 32 * columns_of(p->part[PART_CODES]);
+        if (g->block_key || !fills_words || 32 % g->bits != 0 || !try_bits(p, inputs, g->bits))
             continue;
         if (found > 0 && found != p->bits)
             return false;
