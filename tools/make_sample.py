@@ -2,6 +2,7 @@
 
 FOLDER/tiny-llama is a small Llama with random weights. FOLDER/tiny-llama-broken has the same weights under
 a config that has lost num_key_value_heads, as happens when a tool rewrites a config that it half knows.
+FOLDER/tiny-llama-edited has a few of its matrices changed.
 """
 
 import json
@@ -9,6 +10,7 @@ import math
 import random
 import struct
 import sys
+from collections.abc import Container
 from pathlib import Path
 from typing import Any
 
@@ -53,12 +55,14 @@ def shapes() -> dict[str, list[int]]:
     return {"model.embed_tokens.weight": [VOCABULARY, WIDTH], **layers, "model.norm.weight": [WIDTH]}
 
 
-def weights_file() -> bytes:
+def weights_file(edited: Container[str] = ()) -> bytes:
     chance, header, data = random.Random(0), {}, bytearray()
     for name, shape in shapes().items():
         start, mean = len(data), 1 if len(shape) == 1 else 0
+        scale = 1 - 0.02 * int(name.split(".")[2]) if name in edited else 1
         for _ in range(math.prod(shape)):
-            data += struct.pack("<f", chance.gauss(mean, 0.02))[2:]  # BF16 is the top half of a float
+            value = chance.gauss(mean, 0.02) * scale
+            data += struct.pack("<f", value)[2:]  # BF16 is the top half of a float
         header[name] = {"dtype": "BF16", "shape": shape, "data_offsets": [start, len(data)]}
     text = json.dumps({"__metadata__": {"format": "pt"}, **header}, separators=(",", ":")).encode()
     text += b" " * (-len(text) % 8)
@@ -88,6 +92,10 @@ def main(folder: Path) -> None:
     write_model(folder / "tiny-llama", CONFIG, weights)
     broken = {key: value for key, value in CONFIG.items() if key != "num_key_value_heads"}
     write_model(folder / "tiny-llama-broken", broken, weights)
+    edited = [
+        f"model.layers.{i}.{part}.weight" for i in (2, 3) for part in ("self_attn.o_proj", "mlp.down_proj")
+    ]
+    write_model(folder / "tiny-llama-edited", CONFIG, weights_file(edited))
 
 
 if __name__ == "__main__":

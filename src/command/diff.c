@@ -263,6 +263,8 @@ static const option options[] = {
     OPTION(FLAG, command_options, diff.headers, "headers", NULL,
            "compare settings, names, shapes and types, and read no values"),
     OPTION(FLAG, command_options, all, "all", NULL, "list every difference, not the first ten of each kind"),
+    OPTION(TEXT, command_options, diff.arch_file, "arch-file", "FILE",
+           "pair a folder with a GGUF by the architecture rules in this file"),
     END_OF_OPTIONS,
 };
 

@@ -24,6 +24,15 @@ typedef struct {
     size_t count;
 } sources;
 
+/* A tensor of the GGUF, as far as its sources have filled it. */
+typedef struct {
+    size_t target;
+    const conversion *conversion;
+    uint64_t experts, values;
+} filling;
+
+typedef enum { FITS, MISFITS, UNDESCRIBED } outcome;
+
 static int compare_experts(const void *a, const void *b, const void *places) {
     const placement *all = places;
     return compare_counts(all[*(const size_t *)a].expert, all[*(const size_t *)b].expert);
@@ -70,73 +79,67 @@ static size_t join(const crossing *c, size_t source, size_t target) {
                           : pairing_join(c->pairing, target, source);
 }
 
-/* With `expert` 0 to `experts` - 1, that expert's share of a role; with one expert, the whole of it. */
-static order_outcome make_stretch(const crossing *c, const sources *s, const holders *role, uint64_t expert,
-                                  uint64_t experts, stretch *out) {
+/* A matrix of as many values in rows of another length is another shape. */
+static bool rows_line_up(shape source, shape target) {
+    return source.rank != 2 || target.rank != 2 || source.dims[1] == target.dims[1] || source.dims[1] == 1;
+}
+
+/* Adds one expert's share of a role; or, where `experts` is 1, the whole of it. */
+static outcome add_share(const crossing *c, filling *f, const holders *role, uint64_t expert) {
+    pairing *p = c->pairing;
     size_t index = role->items[role->count > 1 ? expert : 0];
     const placement *place = &c->places[c->folder][index];
-    out->source = &c->pairing->models[c->folder]->weights.items[index];
-    shape from = out->source->shape;
-    bool single = place->expert != UNKNOWN_COUNT,
-         stacked = !single && str_ends(place->role, "_exps") && from.rank > 1;
-    if (!weight_shape_is_exact(out->source) || (role->count > 1 && !single))
-        return ORDER_UNKNOWN;
-    if (single && place->expert != expert)
-        return ORDER_MISFITS;
-    order_outcome outcome = converted_order(s->conversion, from, stacked, out->target->shape, &out->order);
-    if (outcome != ORDER_FOUND || experts == 1 || single)
-        return outcome;
-    if (out->order.axes[0].size != experts)
-        return ORDER_MISFITS;
-    out->order.first += expert * out->order.axes[0].stride;
-    out->order.axes[0].size = 1;
-    return ORDER_FOUND;
+    const weight *source = &p->models[c->folder]->weights.items[index],
+                 *target = &p->models[c->gguf]->weights.items[f->target];
+    bool single = place->expert != UNKNOWN_COUNT;
+    bool stacked = !single && str_contains(place->role, "_exps") && source->shape.rank > 1;
+    converted order = converted_order(f->conversion, source->shape, stacked, target->shape);
+    if (order.count == 0 || !weight_shape_is_exact(source) || (role->count > 1 && !single))
+        return UNDESCRIBED;
+    if ((single && place->expert != expert) ||
+        (!order.reordered && !rows_line_up(source->shape, target->shape)))
+        return MISFITS;
+    for (strided *part = order.parts; part < order.parts + order.count; part++) {
+        if (!single && f->experts > 1) {
+            if (part->axes[0].size != f->experts)
+                return MISFITS;
+            part->first += expert * part->axes[0].stride;
+            part->axes[0].size = 1;
+        }
+        PUSH(p->arena, p->stretches,
+             (stretch){join(c, index, f->target), source, target, strided_simplified(part), f->values,
+                       f->conversion});
+        f->values = count_add(f->values, strided_count(part));
+    }
+    return p->stretches.count <= MAX_TENSORS ? FITS : UNDESCRIBED;
 }
 
-/* The same number of values in rows of another length is another shape, unless the rows are only a view. */
-static bool rows_line_up(const stretch *s) {
-    shape target = s->target->shape;
-    uint64_t columns = s->order.axes[s->order.rank - 1].size,
-             row = target.rank > 0 ? target.dims[target.rank - 1] : 1;
-    return columns == 1 || row == 1 || columns == row || s->source->shape.rank != 2 || target.rank != 2;
-}
-
-static order_outcome add_stretches(const crossing *c, const sources *s, size_t target_index) {
-    pairing *p = c->pairing;
-    const weight *target = &p->models[c->gguf]->weights.items[target_index];
-    bool fuses_stacks = s->count > 1 && target->shape.rank == 3 && s->roles[0]->count == 1;
-    uint64_t experts = fuses_stacks ? target->shape.dims[0] : s->roles[0]->count, filled = 0;
-    for (uint64_t expert = 0; expert < experts; expert++) {
+static outcome add_stretches(const crossing *c, const sources *s, size_t target) {
+    shape wanted = c->pairing->models[c->gguf]->weights.items[target].shape;
+    bool fuses_stacks = s->count > 1 && wanted.rank == 3 && s->roles[0]->count == 1;
+    filling f = {target, s->conversion, .experts = fuses_stacks ? wanted.dims[0] : s->roles[0]->count};
+    for (uint64_t expert = 0; expert < f.experts; expert++) {
         for (size_t i = 0; i < s->count; i++) {
-            const holders *role = s->roles[i];
-            stretch made = {.target = target, .target_first = filled, .steps = s->conversion};
-            order_outcome outcome = role->count != s->roles[0]->count
-                                        ? ORDER_MISFITS
-                                        : make_stretch(c, s, role, expert, experts, &made);
-            if (outcome != ORDER_FOUND || !rows_line_up(&made))
-                return outcome != ORDER_FOUND ? outcome : ORDER_MISFITS;
-            made.pair = join(c, role->items[role->count > 1 ? expert : 0], target_index);
-            made.order = strided_simplified(&made.order);
-            filled = count_add(filled, strided_count(&made.order));
-            PUSH(p->arena, p->stretches, made);
-            if (p->stretches.count > MAX_TENSORS)
-                return ORDER_UNKNOWN;
+            outcome share =
+                s->roles[i]->count == s->roles[0]->count ? add_share(c, &f, s->roles[i], expert) : MISFITS;
+            if (share != FITS)
+                return share;
         }
     }
-    return filled == shape_elements(target->shape) ? ORDER_FOUND : ORDER_MISFITS;
+    return f.values == shape_elements(wanted) ? FITS : MISFITS;
 }
 
 static void pair_tensor(const crossing *c, const sources *s, size_t target) {
     pairing *p = c->pairing;
     size_t before = p->stretches.count;
-    order_outcome outcome = add_stretches(c, s, target);
-    if (outcome == ORDER_FOUND)
+    outcome result = add_stretches(c, s, target);
+    if (result == FITS)
         return;
     p->stretches.count = before;
     for (size_t i = 0; i < s->count; i++) {
         for (size_t j = 0; j < s->roles[i]->count; j++) {
             size_t at = join(c, s->roles[i]->items[j], target);
-            if (outcome == ORDER_MISFITS)
+            if (result == MISFITS)
                 p->pairs.items[at].reshaped = true;
             else
                 p->pairs.items[at].incomparable = "the rules don't describe how conversion changes it";

@@ -5,11 +5,17 @@
 #include "analysis/diff/strided.h"
 #include "arch/conversion.h"
 
-typedef enum { ORDER_FOUND, ORDER_MISFITS, ORDER_UNKNOWN } order_outcome;
+#define MAX_CONVERTED_PARTS 3
 
-/* `stacked` says that the weight's outermost axis counts experts; it is then the first axis of `out` too.
- * `target` is the shape of the GGUF's tensor. */
-order_outcome converted_order(const conversion *c, shape source, bool stacked, shape target, strided *out);
+typedef struct {
+    strided parts[MAX_CONVERTED_PARTS]; /* one after another. The first axis of each counts experts */
+    size_t count; /* 0 if the order is not described, or the steps don't fit the weight */
+    bool reordered;
+} converted;
+
+/* `stacked` says that the weight's outermost axis counts experts. `target` is the shape of the GGUF's tensor.
+ */
+converted converted_order(const conversion *c, shape source, bool stacked, shape target);
 
 /* The steps that act on each value. */
 void convert_values(const conversion *c, float *values, size_t count);

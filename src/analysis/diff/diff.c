@@ -106,7 +106,7 @@ static assay_status compare_tensors(arena *a, const pairing *p, const diff_optio
     }
     TRY(compare_pairs(a, p, options->threads, results, err));
     const grouping *roles;
-    TRY(grouping_make(a, p->models[0], GROUP_LAYER, &roles, err));
+    TRY(grouping_make(a, p->models[0], GROUP_ROLE, &roles, err));
     for (size_t i = 0; i < p->models[0]->weights.count; i++) {
         size_t at = p->pair_of[i] - 1;
         if (at == NOT_FOUND || !chosen[at])
@@ -126,7 +126,7 @@ assay_status diff_models(arena *a, const model *first, const model *second, cons
                          diff *out, assay_error *err) {
     pairing p;
     setting_changes settings = {0};
-    TRY(pair_models(a, first, second, &p, err));
+    TRY(pair_models(a, first, second, options->arch_file, &p, err));
     *out = (diff){.across_formats = p.across_formats, .headers_only = options->headers};
     if (!options->match)
         TRY(compare_settings(a, first, second, &settings, err));

@@ -5,8 +5,9 @@
 #include "analysis/settings_diff.h"
 
 typedef struct {
-    const char *match; /* on either model's names; may be NULL */
-    bool headers;      /* leave the values out */
+    const char *match;     /* on either model's names; may be NULL */
+    const char *arch_file; /* rules beside the built-in ones; may be NULL */
+    bool headers;          /* leave the values out */
     uint64_t threads;
 } diff_options;
 

@@ -101,8 +101,8 @@ static str role_and_expert(const pairing *p, size_t side, size_t index, const vo
 }
 
 static assay_status read_layouts(const pairing *p, layout out[2], assay_error *err) {
-    TRY(layout_of(p->arena, p->models[0], NULL, &out[0], err));
-    return layout_of(p->arena, p->models[1], NULL, &out[1], err);
+    TRY(layout_of(p->arena, p->models[0], p->arch_file, &out[0], err));
+    return layout_of(p->arena, p->models[1], p->arch_file, &out[1], err);
 }
 
 static assay_status pair_like_formats(pairing *p, assay_error *err) {
@@ -133,10 +133,12 @@ static assay_status pair_like_formats(pairing *p, assay_error *err) {
     return ASSAY_OK;
 }
 
-assay_status pair_models(arena *a, const model *first, const model *second, pairing *out, assay_error *err) {
+assay_status pair_models(arena *a, const model *first, const model *second, const char *arch_file,
+                         pairing *out, assay_error *err) {
     *out = (pairing){
         .arena = a,
         .models = {first, second},
+        .arch_file = arch_file,
         .across_formats = model_is_gguf(first) != model_is_gguf(second),
         .source_is_b = model_is_gguf(first) && !model_is_gguf(second),
         .pair_of = NEW_ARRAY(a, size_t, first->weights.count),

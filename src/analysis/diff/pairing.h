@@ -25,6 +25,7 @@ typedef struct {
 typedef struct {
     arena *arena;
     const model *models[2];
+    const char *arch_file;
     bool across_formats, source_is_b;
     size_t *pair_of; /* for each weight of A: its pair's position plus one, or 0 */
     bool *taken[2];  /* for each weight of each model: whether it is accounted for */
@@ -34,7 +35,8 @@ typedef struct {
     const char *why_unknown; /* if there are any */
 } pairing;
 
-assay_status pair_models(arena *a, const model *first, const model *second, pairing *out, assay_error *err);
+assay_status pair_models(arena *a, const model *first, const model *second, const char *arch_file,
+                         pairing *out, assay_error *err);
 
 /* ---- For the two ways of pairing ---- */
 

@@ -4,7 +4,7 @@
 
 #include "packing/reader.h"
 
-#define MAX_AXES 6
+#define MAX_AXES 7
 
 typedef struct {
     uint64_t size, stride; /* in values of the weight */
