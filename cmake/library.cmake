@@ -9,7 +9,7 @@ endif()
 add_library(assay_shared SHARED $<TARGET_OBJECTS:assay_objects>)
 target_link_libraries(assay_shared PRIVATE assay_dependencies)
 set_target_properties(assay_shared PROPERTIES OUTPUT_NAME assay VERSION ${PROJECT_VERSION}
-                      SOVERSION ${PROJECT_VERSION_MAJOR})
+                      SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 
 # An archive of the objects would export every internal name. Joined into one object, the hidden names can be
 # made local, which Apple's linker does by itself.

@@ -5,6 +5,7 @@ import json
 import math
 import os
 import pickle
+import re
 import signal
 import subprocess
 import sys
@@ -17,7 +18,7 @@ import gguf
 import ml_dtypes
 import numpy as np
 import pytest
-from support.command import PROGRAM, failure, result, text
+from support.command import PROGRAM, ROOT, failure, result, text
 from support.models import llama_config, llama_tensors, write_llama, write_llama_gguf
 from support.torch_files import write_torch
 from support.writers import write, write_gguf, write_safetensors
@@ -230,3 +231,9 @@ def test_only_read_needs_numpy():
 def test_importing_loads_nothing_slow():
     loaded = python("import sys, assay; print(*sys.modules)").stdout.split()
     assert "assay" in loaded and not {"typing", "re", "json", "dataclasses", "enum"} & set(loaded)
+
+
+def test_the_example_in_the_manual_runs(assay, capsys):
+    subprocess.run([sys.executable, ROOT / "tools/make_sample.py", "build/demo"], check=True)
+    exec(re.search(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.DOTALL)[1], {})
+    assert "Fix(key='num_key_value_heads', value=2)" in capsys.readouterr().out
