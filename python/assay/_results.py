@@ -152,8 +152,10 @@ class TensorDiff(Record):
     """A tensor that both models have, under its name in the first."""
 
     name: str
+    status: str
     identical: bool | None
     max_abs: float | None
+    relative: float | None
     rmse: float | None
     cosine: float | None
 
@@ -161,14 +163,12 @@ class TensorDiff(Record):
 class Diff(Result):
     """What differs between two models."""
 
+    differs: bool
+    summary: str
     only_in_a: list[str]
     only_in_b: list[str]
     tensors: list[TensorDiff]
-
-    @property
-    def same(self) -> bool:
-        """Nothing that was compared differs."""
-        return self.exit_status == 0
+    settings: list[dict[str, Any]]
 
 
 class TensorDigest(Record):

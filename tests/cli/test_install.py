@@ -62,7 +62,7 @@ def test_a_library_exports_the_functions_of_the_header_and_nothing_else(prefix, 
 
 
 def options_in_help():
-    commands = re.findall(r"^  (\w+)  +\w", text("--help"), re.MULTILINE)
+    commands = re.findall(r"^  ([a-z]+)  +\w", text("--help"), re.MULTILINE)
     return {name: re.findall(r"^  (--[\w-]+)", text(name, "--help"), re.MULTILINE) for name in commands}
 
 

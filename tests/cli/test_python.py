@@ -113,7 +113,7 @@ def test_diff_takes_a_model_or_a_source(assay):
     diff = model.diff(assay.open(write_llama("edited", tensors=tensors)))
     changed = [(each.name, each.max_abs) for each in diff.tensors if not each.identical]
     assert changed == [("model.norm.weight", pytest.approx(2))]
-    assert (diff.same, model.diff(Path("llama")).same) == (False, True)
+    assert (diff.differs, model.diff(Path("llama")).differs) == (True, False)
 
 
 def test_a_number_that_is_not_finite_is_a_float(assay):

@@ -62,5 +62,5 @@ def test_the_work_of_a_killed_worker_is_done_by_another(client):
         assert audit.poll() is None
         time.sleep(0.005)
     os.kill(pids[busy[0]], signal.SIGKILL)
-    assert lines_by_name(audit)["slow.safetensors"]["coverage"]["deep"] is True
+    assert lines_by_name(audit)["slow.safetensors"]["coverage"]["weights_read"] == 1
     assert busy[0] not in client.nthreads()
