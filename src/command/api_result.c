@@ -44,7 +44,8 @@ static assay_status run_command(void *context, assay_error *err) {
     TRY(command_find(a, run->command_name, &result->command, err));
 
     const command *c = result->command;
-    void *options = arena_alloc(a, 1, c->options_size);
+    void *options =
+        c->defaults ? arena_copy(a, c->defaults, 1, c->options_size) : arena_alloc(a, 1, c->options_size);
     option_binding bindings[] = {{c->options, options}, {source_option_table, &q->source}};
     TRY(options_bind(a, run->options, bindings, COUNT_OF(bindings), err));
     TRY(take_operands(run, result, err));

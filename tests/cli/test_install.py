@@ -68,10 +68,12 @@ def options_in_help():
 
 def test_the_man_page_has_every_command_and_option(prefix):
     page = (prefix / "share/man/man1/assay.1").read_text().replace("\\&", "").replace("\\-", "-")
-    common = page.split(".SH OPTIONS")[1]
+    common = page.split(".SH COMMON OPTIONS")[1]
     for command, options in options_in_help().items():
         section = page.split(f".SS assay {command} ")[1].split("\n.S")[0]
-        assert sorted(re.findall(r"\\fB(--[\w-]+)", section + common)) == sorted(options)
+        assert sorted(
+            re.findall(r"\\fB(--[\w-]+)", section + common * ("common options" in section))
+        ) == sorted(options)
 
 
 def test_bash_completes_commands_options_and_choices(prefix):

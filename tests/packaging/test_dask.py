@@ -11,7 +11,7 @@ import pytest
 from distributed import Client, LocalCluster
 from support.command import ROOT
 from support.models import write_llama
-from support.writers import write, write_safetensors
+from support.writers import write
 
 
 @pytest.fixture
@@ -55,12 +55,17 @@ def test_the_audit_carries_on_past_bad_models(client):
 
 
 def test_the_work_of_a_killed_worker_is_done_by_another(client):
-    slow = write_safetensors("slow.safetensors", {"w": ("F32", (2**16, 2**15))})  # it takes no disk space
     pids = client.run(os.getpid)
-    audit = start_audit(client, [slow], "--deep")
-    while not (busy := [worker for worker, tasks in client.processing().items() if tasks]):
-        assert audit.poll() is None
-        time.sleep(0.005)
-    os.kill(pids[busy[0]], signal.SIGKILL)
-    assert lines_by_name(audit)["slow.safetensors"]["coverage"]["weights_read"] == 1
-    assert busy[0] not in client.nthreads()
+    for pid in pids.values():
+        os.kill(pid, signal.SIGSTOP)  # so that the task can't finish first
+    try:
+        audit = start_audit(client, [write_llama()], "--deep")
+        while not (busy := [worker for worker, tasks in client.processing().items() if tasks]):
+            assert audit.poll() is None
+            time.sleep(0.01)
+        os.kill(pids.pop(busy[0]), signal.SIGKILL)
+    finally:
+        for pid in pids.values():
+            os.kill(pid, signal.SIGCONT)
+    assert lines_by_name(audit)["llama"]["passed"]
+    assert audit.returncode == 0

@@ -67,10 +67,10 @@ def test_one_wheel_serves_every_python_and_distribution(wheel):
 def test_the_wheel_needs_only_the_libraries_that_manylinux_promises(from_wheel):
     shutil.copytree(next(from_wheel.glob("lib/*/site-packages")), "bare/packages")
     write_llama("bare/llama")
-    loader = re.search(r"/\S+/ld-\S+", output("ldd", "/bin/sh"))[0]
-    known = dict(re.findall(r"(\S+) \(libc6.*=> (\S+)", output("/sbin/ldconfig", "-p")))
+    linked = output("ldd", "/bin/sh")
+    loader, folder = re.search(r"/\S+/ld-\S+", linked)[0], re.search(r"(/\S+/)libc\.so", linked)[1]
     promised = ["libc.so.6", "libm.so.6", "libz.so.1", "libresolv.so.2", "libgcc_s.so.1"]
-    for file in [loader, *map(known.get, promised)]:
+    for file in [loader, *(folder + name for name in promised)]:
         copy = Path("bare" + file)
         copy.parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(file, copy)

@@ -31,10 +31,10 @@ static void print_cases(void (*print_body)(const assay_command_info *)) {
 static void print_bash_body(const assay_command_info *command) {
     const assay_option_info *option;
     fputs("        options='", stdout);
-    EACH_OPTION(option, command)
-    printf(" --%s", option->name);
+    EACH_OPTION (option, command)
+        printf(" --%s", option->name);
     puts("'");
-    EACH_OPTION(option, command) {
+    EACH_OPTION (option, command) {
         if (has_choices(option)) {
             printf("        [[ $previous == --%s ]] && ", option->name);
             print_choices("words='", option, "'\n");
@@ -65,7 +65,7 @@ static void print_zsh_text(const char *text) {
 static void print_zsh_body(const assay_command_info *command) {
     const assay_option_info *option;
     puts("        specs=(");
-    EACH_OPTION(option, command) {
+    EACH_OPTION (option, command) {
         printf("            '%s--%s%s[", option->repeats ? "*" : "", option->name, option->value ? "=" : "");
         print_zsh_text(option->help);
         if (has_choices(option))
@@ -80,7 +80,7 @@ void print_zsh(void) {
     const assay_command_info *command;
     puts("#compdef assay\n"
          "local -a specs subcommands=(");
-    EACH_COMMAND(command) {
+    EACH_COMMAND (command) {
         printf("    '%s:", command->name);
         print_replacing(command->summary, "'", (const char *[]){"'\\''"});
         puts("'");
@@ -101,10 +101,10 @@ static void print_fish_description(const char *text) {
 void print_fish(void) {
     const assay_command_info *command;
     const assay_option_info *option;
-    EACH_COMMAND(command) {
+    EACH_COMMAND (command) {
         printf("complete -c assay -n __fish_use_subcommand -a %s", command->name);
         print_fish_description(command->summary);
-        EACH_OPTION(option, command) {
+        EACH_OPTION (option, command) {
             if (command == catalog_command_at(0)) {
                 fputs("complete -c assay -n 'not __fish_seen_subcommand_from ", stdout);
                 print_command_names(" ", 1);
