@@ -4,8 +4,8 @@ import numpy as np
 from gguf import quants
 
 HEADER = """\
-/* Written by tools/generate_grids.py. These tables are data from ggml and llama.cpp, as the Python package gguf
- * carries them: Copyright (c) 2023 Georgi Gerganov, under the MIT licence. */
+/* Written by tools/generate_grids.py. These tables are data from ggml and llama.cpp, as the Python
+ * package gguf carries them: Copyright (c) 2023 Georgi Gerganov, under the MIT licence. */
 #include "codec/grids.h"
 
 /* clang-format off */"""

@@ -30,11 +30,14 @@ typedef struct {
 static assay_status find_weight(arena *a, const model *m, str name, const weight **out, assay_error *err) {
     *out = weight_find(&m->weights, name);
     const tensor *part = tensor_find(&m->tensors, name);
-    if (!*out && part)
-        *out = arena_copy(a, &(weight){.name = part->name, .shape = part->shape, .data = part}, 1,
-                          sizeof(weight));
     if (*out)
         return ASSAY_OK;
+    if (part) {
+        weight *alone = NEW(a, weight);
+        *alone = (weight){.name = part->name, .shape = part->shape, .data = part};
+        *out = alone;
+        return ASSAY_OK;
+    }
     suggester s = {.typed = name};
     for (size_t i = 0; i < m->weights.count; i++)
         suggest_consider(&s, m->weights.items[i].name);

@@ -107,8 +107,16 @@ def test_slices_choose_what_numpy_chooses():
 
 @pytest.mark.parametrize(
     "shape, strides",
-    [((1100, 700), (1, 1100)), ((300, 50), (2000, 3)), ((4, 5, 6, 7), (1, 140, 4, 700)), ((9, 40), (0, 2)), ((1, 1), (7, 9)), ((2, 600_000), (1, 2)), ((3, 200), (1, 3000))],
-)  # fmt: skip
+    [
+        ((1100, 700), (1, 1100)),
+        ((300, 50), (2000, 3)),
+        ((4, 5, 6, 7), (1, 140, 4, 700)),
+        ((9, 40), (0, 2)),
+        ((1, 1), (7, 9)),
+        ((2, 600_000), (1, 2)),
+        ((3, 200), (1, 3000)),
+    ],
+)
 def test_views_are_gathered_in_row_major_order(shape, strides):
     storage = np.arange(1_200_011, dtype=np.float32)
     wanted = np.lib.stride_tricks.as_strided(storage[11:], shape, [4 * stride for stride in strides])
@@ -117,8 +125,18 @@ def test_views_are_gathered_in_row_major_order(shape, strides):
 
 @pytest.mark.parametrize(
     "written, cause",
-    [("3", "outside an axis of 3"), ("-4", "outside"), ("0,0,0", "shape is [3, 4]"), ("::0", "positive step"), ("::-1", "positive step"), ("a", "'a'"), ("1:2:3:4", "'1:2:3:4'"), (",1", "neither"), ("...,...", "more parts")],
-)  # fmt: skip
+    [
+        ("3", "outside an axis of 3"),
+        ("-4", "outside"),
+        ("0,0,0", "shape is [3, 4]"),
+        ("::0", "positive step"),
+        ("::-1", "positive step"),
+        ("a", "'a'"),
+        ("1:2:3:4", "'1:2:3:4'"),
+        (",1", "neither"),
+        ("...,...", "more parts"),
+    ],
+)
 def test_a_wrong_slice_is_explained(written, cause):
     assert cause in failure(
         "dump", write_safetensors("m.safetensors", {"w": weights(3, 4)}), "w", f"--slice={written}"

@@ -18,6 +18,7 @@ def test_published_models_agree_with_numpy(repository):
     assert found.keys() == tensors.keys()
     for name, values in tensors.items():
         assert_measures(found[name], values)
+        assert found[name]["mean"] == pytest.approx(values.astype(np.float64).mean(), rel=1e-5, abs=0)
         assert found[name]["suspect"] is None
 
 

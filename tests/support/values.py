@@ -19,7 +19,7 @@ def random_bytes(count, seed=0):
 def any_values(dtype, shape):
     """Every bit pattern is as likely as any other, so NaNs and infinities are among them."""
     stored = random_bytes(np.prod(shape) * dtype.itemsize)
-    return (stored & 1 if dtype == bool else stored).view(dtype).reshape(shape)
+    return (stored & 1 if dtype.kind == "b" else stored).view(dtype).reshape(shape)
 
 
 def weights(*shape, seed=0):

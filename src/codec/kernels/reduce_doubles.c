@@ -32,7 +32,7 @@ static moments counts_and_range(const char *values, size_t count) {
         finite -= is_finite(x);
         zeros -= x == 0;
         inf -= magnitude_of(x) == INFINITY;
-        x += x - x; /* an infinity becomes a NaN, which loses every comparison */
+        x += x * 0; /* an infinity becomes a NaN, which loses every comparison */
         min = choose(x < min, x, min);
         max = choose(x > max, x, max);
     }

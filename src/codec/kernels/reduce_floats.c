@@ -20,15 +20,27 @@ INLINE void carry_streams(tile_sums *totals, float_sums parts[STREAMS]) {
     carry(totals, parts[0]);
 }
 
+/* Weights of both signs nearly cancel, so rounding errors would be large beside their sum. Each is therefore
+ * split into a head of 8 bits, which adds almost without error, and a tail whose errors are 256 times
+ * smaller. */
+INLINE void add_split(float_sums *sums, vfloat *tails, vfloat x) {
+    vfloat head = (vfloat)((vuint)x & 0xFFFF0000);
+    sums->values += head;
+    *tails += vadd_product(x, head, vsplat(-1));
+    sums->magnitudes += vabs(x);
+    sums->squares = vadd_product(sums->squares, x, x);
+}
+
 static bool sum_f32(moments *m, const char *at, size_t steps) {
     tile_sums totals = NO_SUMS;
     for (size_t left = steps, n; (n = MIN_OF(left, FLOAT_TERMS)) > 0; left -= n) {
         float_sums parts[STREAMS] = {0};
+        vfloat tails[2] = {0};
         for (const char *end = at + n * STEP_BYTES; at < end; at += STEP_BYTES) {
             vfloat min = vload(at), max = min;
             for (int s = 0; s < STREAMS; s++) {
                 vfloat x = vload(at + s * VECTOR_BYTES);
-                add_floats(&parts[s], x);
+                add_split(&parts[s], &tails[s / 2], x);
                 min = s > 0 ? vmin(min, x) : min;
                 max = s > 0 ? vmax(max, x) : max;
                 totals.nonzero += min_u32((vuint)vabs(x), (vuint){0} + 1);
@@ -37,6 +49,7 @@ static bool sum_f32(moments *m, const char *at, size_t steps) {
             totals.max = vmax(totals.max, max);
         }
         carry_streams(&totals, parts);
+        totals.values = add_widened(totals.values, tails[0] + tails[1]);
     }
     return accept_sums(m, &totals, steps * STEP_BYTES / sizeof(float));
 }
