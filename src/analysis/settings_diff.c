@@ -90,7 +90,7 @@ assay_status settings_diff(arena *a, const model *first, const model *second, se
     for (size_t i = 0; i < sides[0].entries.count; i++) {
         const metadata_entry *own = &sides[0].entries.items[i];
         size_t at = map_find(&sides[1].keys, own->key);
-        const metadata_entry *other = at == NOT_FOUND ? NULL : &sides[1].entries.items[at];
+        const metadata_entry *other = at < sides[1].entries.count ? &sides[1].entries.items[at] : NULL;
         setting_change change = {own->key, own->value, other ? other->value : NULL, UNKNOWN_COUNT,
                                  is_bookkeeping(own->key)};
         bool arrays = is_array(change.a) && is_array(change.b);
@@ -101,10 +101,10 @@ assay_status settings_diff(arena *a, const model *first, const model *second, se
             PUSH(a, *out, change);
     }
     for (size_t i = 0; i < sides[1].entries.count; i++) {
-        const metadata_entry *other = &sides[1].entries.items[i];
-        if (map_find(&sides[0].keys, other->key) == NOT_FOUND)
+        metadata_entry other = sides[1].entries.items[i];
+        if (map_find(&sides[0].keys, other.key) == NOT_FOUND)
             PUSH(a, *out,
-                 (setting_change){other->key, NULL, other->value, UNKNOWN_COUNT, is_bookkeeping(other->key)});
+                 (setting_change){other.key, NULL, other.value, UNKNOWN_COUNT, is_bookkeeping(other.key)});
     }
     return ASSAY_OK;
 }

@@ -72,7 +72,7 @@ static assay_status add_factor(norm_worker *w, const expert_range *range, const 
     gram_fn *add = ISA_CHOOSE(gram_add);
     bool interleaved = f->layout == FACTOR_EXPERTS_LAST;
     size_t per_tile = interleaved ? range->count : 1;
-    size_t rows = TILE_FLOATS / (size_t)(pair->rank * (interleaved ? pair->experts : 1));
+    size_t rows = TILE_FLOATS / (size_t)MAX_OF(pair->rank * (interleaved ? pair->experts : 1), 1);
     for (size_t e = 0; e < range->count; e += per_tile) {
         for (uint64_t start = 0; start < f->length; start += rows) {
             thin_matrix m = {.rows = (size_t)MIN_OF(f->length - start, rows), .rank = (size_t)pair->rank};

@@ -90,7 +90,7 @@ static bool may_be_same(str name, str other, size_t shared) {
 static base_match search(const weight_table *base, str name) {
     base_match found = {0};
     for (size_t i = 0, best = 0; i < base->count; i++) {
-        str other = base->items[i].name;
+        str other = base->names.names.items[i];
         size_t shared = shared_ending(name, other);
         if (shared > best && may_be_same(name, other, shared)) {
             best = shared;

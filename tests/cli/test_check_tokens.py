@@ -28,6 +28,13 @@ def test_tokens_past_the_embedding_are_named_with_all_three_numbers():
     )
 
 
+def test_a_mask_token_alone_past_the_embedding_is_a_note():
+    assert (
+        found("tokens-without-rows", write_llama(tokenizer_config=added({96: "<mask>"})))["severity"]
+        == "note"
+    )
+
+
 def test_another_models_larger_tokenizer_is_found_without_added_tokens():
     tokenizer = {"model": {"vocab": {text: id for id, text in enumerate(tokens(200))}}}
     assert "200 tokens" in found("tokens-without-rows", write_llama(tokenizer=tokenizer))["said"]

@@ -20,9 +20,12 @@ static void check_placeholders(checker *ck) {
     const weight_table *weights = &ck->model->weights;
     str_list empty = {0};
     for (const weight *w = weights->items; w < weights->items + weights->count; w++) {
-        if (w->shape.rank != 1 || w->shape.dims[0] > 1 || w->packed)
+        if (w->shape.rank != 1 || w->packed)
             continue;
-        if (w->shape.dims[0] == 0 ? str_ends(w->name, ".weight") : is_named_as_matrix(w->name))
+        if (w->shape.dims[0] > 1 && is_named_as_matrix(w->name) && ck->model->kind == KIND_MODEL)
+            return; /* one rank's slice of an FSDP model, which the architecture's rules diagnose */
+        if (w->shape.dims[0] == 0 ? str_ends(w->name, ".weight")
+                                  : w->shape.dims[0] == 1 && is_named_as_matrix(w->name))
             PUSH(ck->arena, empty, w->name);
     }
     finding *f = check_report_on(ck, &rule_empty_tensors, empty,

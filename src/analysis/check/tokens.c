@@ -66,6 +66,8 @@ static void report_rowless(const token_facts *t) {
                               "the tokenizer has %" PRIu64 " tokens and %s has %" PRIu64
                               " rows, so using one of the last fails with an index error",
                               t->survey.length, t->embedding->name.data, t->survey.rows);
+    if (t->survey.rowless.names.count == 1 && str_starts(t->survey.rowless.names.items[0], "<mask> "))
+        f->severity = SEVERITY_NOTE; /* only pre-training uses it, and BART's fine-tunes dropped its row */
     finding_some(ck, f, "no row", &t->survey.rowless.names);
     uint64_t stated = datum_count_or(text_setting(ck->model->settings, "vocab_size"), UNKNOWN_COUNT);
     if (stated != UNKNOWN_COUNT)
