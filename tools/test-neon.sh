@@ -8,9 +8,15 @@ cc="aarch64-linux-gnu-gcc -std=c11 -O2 -ffp-contract=off -D_XOPEN_SOURCE=700 -Wa
     -Wno-missing-field-initializers -Iinclude -Isrc -ffunction-sections"
 
 mkdir -p "$out"
-for kernel in src/codec/kernels/*.c; do
-    $cc -DVECTOR_NEON -c "$kernel" -o "$out/$(basename "$kernel" .c).o"
+rm -f "$out"/*.o
+for kernel in src/*/kernels/*.c; do
+    object=$out/$(echo "$kernel" | tr / -)
+    $cc -c "$kernel" -o "$object.baseline.o"
+    $cc -DVECTOR_NEON -c "$kernel" -o "$object.neon.o"
 done
-# The linker drops what the test never calls, and with it any need for the rest of the library.
-$cc -static -Wl,--gc-sections -o "$out/test_kernels" tests/unit/test_kernels.c src/codec/*.c src/codec/kernels/*.c "$out"/*.o -lm
-qemu-aarch64 "$out/test_kernels"
+
+# The linker drops what a test never calls, and with it any need for the rest of the library.
+for test in tests/unit/test_*kernels.c; do
+    $cc -static -Wl,--gc-sections -o "$out/test" "$test" src/codec/*.c "$out"/*.o -lm
+    qemu-aarch64 "$out/test"
+done

@@ -26,13 +26,20 @@ static const char *chart_of(arena *a, histogram h) {
 }
 
 static const char *non_finite_values(arena *a, const moments *m) {
-    if (m->nan == 0 && m->inf == 0)
-        return NULL;
-    const char *nan = worded(a, put_grouped, m->nan), *inf = worded(a, put_grouped, m->inf);
-    return (m->inf == 0   ? str_format(a, "%s NaN", nan)
-            : m->nan == 0 ? str_format(a, "%s infinite", inf)
-                          : str_format(a, "%s NaN, %s infinite", nan, inf))
-        .data;
+    builder b = {.arena = a};
+    if (m->nan > 0)
+        put_format(&b, "%s NaN", worded(a, put_grouped, m->nan));
+    if (m->inf > 0) {
+        put_separator(&b, ", ");
+        put_format(&b, "%s infinite", worded(a, put_grouped, m->inf));
+    }
+    return builder_str(&b).data;
+}
+
+static const char *odd_range(const moments *m) {
+    if (m->min == m->max)
+        return m->max == 0 ? "all zeros" : "all values equal";
+    return moments_max_abs(m) > HUGE_WEIGHT ? "too large for F16" : NULL;
 }
 
 /* Biases, norms, masks and counters are often constant or huge on purpose; a matrix of weights is not. */
@@ -48,10 +55,8 @@ static const char *suspicion(arena *a, const model *m, const measured *item) {
     const moments *values = &item->moments;
     if (values->finite < moments_count(values))
         return non_finite_values(a, values);
-    const char *oddity = values->min == values->max ? (values->max == 0 ? "all zeros" : "all values equal")
-                         : moments_max_abs(values) > HUGE_WEIGHT ? "too large for F16"
-                                                                 : NULL;
-    return oddity && values->finite > 0 && is_weight_matrix(m, item->weight) ? oddity : NULL;
+    const char *oddity = values->finite > 0 ? odd_range(values) : NULL;
+    return oddity && is_weight_matrix(m, item->weight) ? oddity : NULL;
 }
 
 static void fill_measures(arena *a, stats_row *row, const moments *m, const histogram *h) {

@@ -97,6 +97,7 @@ INLINE vint centre_of(vfloat scale, vfloat offset) {
  * the first term. So magnitudes and zeros too follow from sums of codes. */
 INLINE void add_offset(tile_sums *totals, float_sums *part, const code_sums *c, vfloat scale, vfloat offset,
                        vint centre, int group) {
+    /* The tally is above + 255 x below, which is 256 x below + the sum of the signs. */
     vint tally = c->off_centre & (scale != 0), below = (tally + 128) >> 8, signs = tally - (below << 8);
     vint off_centre = signs + below + below, on_centre = group - off_centre;
     vfloat rest = scale * to_float(centre) + offset;
