@@ -18,7 +18,9 @@ static decision decision_of(value v) {
 }
 
 decision decide(matcher *m, const formula *f) {
-    return decision_of(evaluate(m, f));
+    decision d = decision_of(evaluate(m, f));
+    m->out->doubts += d == IS_UNDECIDED && !m->in.probing;
+    return d;
 }
 
 bool evaluate_range(matcher *m, const range *r, int64_t *first, int64_t *end) {

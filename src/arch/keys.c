@@ -3,8 +3,8 @@
 #include "base/suggest.h"
 
 static const rule rule_missing_key = {"missing-key", SEVERITY_ERROR};
-static const rule rule_key_type = {"key-type", SEVERITY_ERROR};
-static const rule rule_list_length = {"list-length", SEVERITY_ERROR};
+const rule rule_key_type = {"key-type", SEVERITY_ERROR};
+const rule rule_list_length = {"list-length", SEVERITY_ERROR};
 
 void bind_name(matcher *m, symbol *name, value v) {
     PUSH(m->arena, m->bindings, (binding){name, name->binding, m->in.section, .value = v});
@@ -28,12 +28,12 @@ static binding *visible_binding(const matcher *m, const symbol *name) {
     return NULL;
 }
 
-void complain(matcher *m, const rule *r, const setting *list, str message) {
+void complain(matcher *m, const rule *r, const setting *about, str message) {
     if (m->in.probing || m->in.doubtful)
         return;
     size_t known = m->complaints.names.count;
     if (map_add(m->arena, &m->complaints, message) == known)
-        matcher_report(m, (problem){PROBLEM_SETTING, message, .rule = r, .setting = list});
+        matcher_report(m, (problem){PROBLEM_SETTING, message, .rule = r, .setting = about});
 }
 
 static setting *setting_at(matcher *m, str path, size_t section_size, const datum *stated) {
@@ -177,10 +177,9 @@ static void check_type(matcher *m, const key_rule *key, const setting *s) {
     for (size_t i = 0; i < key->types.count; i++)
         if (str_is(key->types.items[i], stored->type))
             return;
-    if (stored->value.kind == DATUM_UNREAD_ARRAY || datum_equal(m->arena, &stored->value, &s->value))
-        complain(m, &rule_key_type, NULL,
-                 str_format(m->arena, "%s is stored as %s, and llama.cpp reads it only as %s", s->path.data,
-                            stored->type, key->types.items[0].data));
+    complain(m, &rule_key_type, s,
+             str_format(m->arena, "%s is stored as %s, and llama.cpp reads it only as %s", s->path.data,
+                        stored->type, key->types.items[0].data));
 }
 
 static void check_length(matcher *m, const key_rule *key, setting *s) {

@@ -48,8 +48,10 @@ typedef struct {
     const weight *weight;    /* PROBLEM_SHAPE and PROBLEM_SURPLUS */
     expected_shape expected; /* PROBLEM_SHAPE and PROBLEM_MISSING */
     const rule *rule;        /* PROBLEM_SETTING */
-    const setting *setting;  /* if that is a list whose length should be its `bound` */
+    const setting *setting;  /* for the two rules below */
 } problem;
+
+extern const rule rule_key_type, rule_list_length;
 
 typedef struct {
     const datum *settings; /* to use instead of the model's; may be NULL */
@@ -72,6 +74,7 @@ typedef struct {
     LIST(setting *) settings;
     str_list classes;       /* named by `classes` statements */
     str_list unknown_types; /* of nested configs that there are no rules for */
+    uint64_t doubts;        /* conditions and loop ends that could not be decided */
     uint64_t work;          /* statements run */
 } layout;
 

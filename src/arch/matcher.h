@@ -94,11 +94,11 @@ value name_value(matcher *m, const formula *name);
 value item_value(matcher *m, const formula *holder, value index);
 const section *section_within(matcher *m, const formula_list *choices);
 void override_keys(matcher *m, value object);
-void complain(matcher *m, const rule *r, const setting *list, str message); /* once for each message */
+void complain(matcher *m, const rule *r, const setting *about, str message); /* once for each message */
 
 /* place.c */
 const weight *stored_weight(matcher *m, str name); /* under the current name */
-void expect_weight(matcher *m, const formula_list *extents);
+void expect_weight(matcher *m, statement *s);
 void leave_unchecked(matcher *m, name_map *prefixes);
 void mark_unchecked(matcher *m);
 void set_role(matcher *m, str role);

@@ -120,7 +120,7 @@ static const formula *parse_braces(parser *p, statement ***outer) {
 /* The outermost statement of one spelling. `*named` is the innermost, which still needs its body. */
 static statement *parse_spelling(parser *p, statement **named) {
     statement *outermost = *named = statement_make(p, STATEMENT_NAMED, NULL), **outer = &outermost;
-    if (!is_word_character(p->at[1]) && take(p, "."))
+    if (sees(p, ".") && !is_word_character(p->at[1]) && take(p, "."))
         return outermost;
     for (int i = 0; i < MAX_WRAPPERS; i++) {
         piece next = {{p->at, 0}, NULL};

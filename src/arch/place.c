@@ -107,8 +107,23 @@ static void record(matcher *m, const weight *w, weight_verdict verdict, expected
         matcher_report(m, (problem){PROBLEM_SHAPE, w->name, w, keep_shape(m, expected)});
 }
 
-void expect_weight(matcher *m, const formula_list *extents) {
-    const weight *w = weight_find(&m->model->weights, current_name(m));
+/* A loop mostly meets its weights at a steady stride, and looking there first spares a hash and two cache
+ * misses. */
+static const weight *find_weight(matcher *m, statement *s) {
+    const weight_table *all = &m->model->weights;
+    size_t at = s->last_found + s->stride;
+    if (at >= all->count || !str_equal(all->items[at].name, current_name(m)))
+        at = map_find(&all->names, current_name(m));
+    if (at == NOT_FOUND)
+        return NULL;
+    s->stride = at - s->last_found;
+    s->last_found = at;
+    return &all->items[at];
+}
+
+void expect_weight(matcher *m, statement *s) {
+    const formula_list *extents = &s->formulas;
+    const weight *w = find_weight(m, s);
     if (!w && m->in.optional && !m->verifying)
         return;
     value values[MAX_RULE_RANK];

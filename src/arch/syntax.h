@@ -129,7 +129,10 @@ struct statement {
     piece_list pieces;
     union {
         statement *otherwise;
-        formula_list formulas;
+        struct {
+            formula_list formulas;
+            size_t last_found, stride; /* among the weights, for a shape */
+        };
         range range;
         str role;
         const conversion_rule *conversion;

@@ -190,6 +190,7 @@ static void run_for(matcher *m, const statement *s) {
     int64_t first, end;
     bool bounded = evaluate_range(m, &s->range, &first, &end), optional = m->in.optional;
     size_t outer = m->bindings.count;
+    m->out->doubts += !bounded && !m->in.probing;
     m->in.optional |= !bounded;
     m->in.loops++;
     for (int64_t i = first; i < (bounded ? end : INT64_MAX) && !m->out->stopped; i++) {
@@ -293,7 +294,7 @@ void run_statement(matcher *m, statement *s) {
     switch (s->kind) {
     case STATEMENT_BLOCK: run_block(m, s); break;
     case STATEMENT_NAMED: run_named(m, s); break;
-    case STATEMENT_SHAPE: expect_weight(m, &s->formulas); break;
+    case STATEMENT_SHAPE: expect_weight(m, s); break;
     case STATEMENT_UNCHECKED: leave_unchecked(m, &m->unchecked); break;
     case STATEMENT_OTHERS: leave_unchecked(m, &m->open_ended); break;
     case STATEMENT_CALL:

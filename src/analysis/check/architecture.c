@@ -94,27 +94,27 @@ static void state_coverage(const diagnosis *d) {
         check_skip(ck, "Not every file was read, so missing tensors can't be told.");
 }
 
-/* Where some names are missing and others surplus, a kindred loader has most likely renamed them. */
+/* A kindred loader has most likely renamed what is missing, if other names are surplus or few are known. */
 static void excuse_own_layout(diagnosis *d) {
-    bool may_be_piece = has_foreign_file(d->model);
+    bool has_other_names = count_problems(&d->problems, PROBLEM_SURPLUS) > 0 ||
+                           2 * d->ck->coverage.checked < d->model->tensors.count;
     if (count_problems(&d->problems, PROBLEM_MISSING) == 0 ||
-        (!may_be_piece && count_problems(&d->problems, PROBLEM_SURPLUS) == 0))
+        !(has_other_names || has_foreign_file(d->model)))
         return;
     size_t missing = take_kind(d, PROBLEM_MISSING).count;
     take_kind(d, PROBLEM_SURPLUS);
-    check_skip(d->ck, "%s that transformers' class has %s not there under that name, which may be by design.",
-               plural(d->arena, missing, "tensor"), missing == 1 ? "is" : "are");
-    if (count_checked(d) == 0)
-        d->ck->coverage.rules = (str){0};
+    check_skip(d->ck, "It lacks %s of transformers' class, which may be by design.",
+               plural(d->arena, missing, "tensor"));
+    d->ck->coverage.rules = (str){0};
 }
 
-static void diagnose(diagnosis *d, loader by) {
-    if (by == LOADER_SAME || !has_foreign_file(d->model))
-        diagnose_names(d, false);
+static void diagnose(diagnosis *d) {
+    diagnose_names(d, d->free_names ? RENAMED_BY_WRAPPER : RENAMED_AT_START);
     state_coverage(d);
     if (!report_flattened(d)) {
-        diagnose_settings(d);
-        by == LOADER_SAME ? diagnose_names(d, true) : excuse_own_layout(d);
+        if (d->ck->coverage.checked > 0 || d->model->weights.count == 0)
+            diagnose_settings(d);
+        d->free_names ? excuse_own_layout(d) : diagnose_names(d, RENAMED_ANYWHERE);
     }
     report_remaining(d);
 }
@@ -155,6 +155,7 @@ assay_status check_architecture(checker *ck, assay_error *err) {
     }
     if (ck->options->explain)
         explain_layout(ck, &l);
-    diagnose(&d, by);
+    d.free_names = by != LOADER_SAME;
+    diagnose(&d);
     return ASSAY_OK;
 }

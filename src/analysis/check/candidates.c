@@ -1,5 +1,6 @@
 /* The values that a fix might have. Any number of them may be wrong: the solver tries each. */
 #include "analysis/check/diagnosis.h"
+#include "base/checked.h"
 #include "model/names.h"
 
 #define SMALL_VALUES 512 /* tried one by one, since a formula need not be monotonic */
@@ -32,8 +33,14 @@ static int64_t extent_with(const proposer *p, const setting *s, int64_t number) 
                : INT64_MAX;
 }
 
-/* Where a division rounds, a run of values fits. The exact one is the least of a dividend's run and the
- * greatest of a divisor's. */
+/* Where a division rounds, a run of values fits. People choose the roundest: 384 for an image, not 378. */
+static int64_t roundest_from(const proposer *p, const setting *s, int64_t least) {
+    for (uint64_t step = 1024; step > 1; step /= 2)
+        if (extent_with(p, s, (int64_t)round_up((uint64_t)least, step)) == p->stored)
+            return (int64_t)round_up((uint64_t)least, step);
+    return least;
+}
+
 static void solve_extent(setting *s, void *context) {
     proposer *p = context;
     if (s->value.kind == DATUM_BOOL || s->value.kind > DATUM_REAL)
@@ -48,7 +55,7 @@ static void solve_extent(setting *s, void *context) {
     for (int64_t small = 0; extent_with(p, s, found) != p->stored && small <= SMALL_VALUES; small++)
         found = SMALL_VALUES - small;
     if (extent_with(p, s, found) == p->stored)
-        propose(p, s, datum_of_integer(found));
+        propose(p, s, datum_of_integer(roundest_from(p, s, found)));
 
     double ratio, expected; /* such as mlp_ratio, which need not be whole */
     if (s->value.kind == DATUM_REAL && datum_to_real(&s->value, &ratio) &&
@@ -74,13 +81,15 @@ static void propose_counts(proposer *p, const diagnosis *d, const problem *targe
     str number;
     for (size_t position = 0; (number = name_number(target->name, position)).data && position < 4;
          position++) {
-        int64_t count = stored_count(d->model, target->name, number), now;
+        int64_t count = stored_count(d->model, target->name, number),
+                beyond; /* how far the key is from the loop's end */
         for (size_t i = 0; i < d->layout.settings.count; i++) {
             const setting *s = d->layout.settings.items[i];
-            if (!s->counts || !datum_to_integer(&s->value, &now) || now < 0 || s->bound < 0)
+            if (!s->counts || !datum_to_integer(&s->value, &beyond) ||
+                __builtin_sub_overflow(beyond, s->bound, &beyond) || beyond >= LARGEST_VALUE)
                 continue;
-            for (int64_t end = count; end >= MAX_OF(count - 1, 1) && now - s->bound < LARGEST_VALUE; end--)
-                propose(p, s, datum_of_integer(now - s->bound + end));
+            for (int64_t end = count; end >= MAX_OF(count - 1, 1); end--)
+                propose(p, s, datum_of_integer(beyond + end));
         }
     }
 }
@@ -103,7 +112,7 @@ static void propose_choices(proposer *p, const diagnosis *d, const setting *s, i
          number++)
         if (number > 0 || !s->counts)
             propose(p, s, datum_of_integer(number));
-    if (s->stated)
+    if (s->stated && !s->counts && !model_is_gguf(d->model))
         propose(p, s, (datum){0});
     for (size_t i = 0, sampled = 0; now == 0 && i < d->problems.count && sampled < SURPLUS_SAMPLED; i++) {
         if (d->problems.items[i]->kind != PROBLEM_SURPLUS)
@@ -120,7 +129,7 @@ candidate_list propose_fixes(const diagnosis *d, const problem *target, bool wid
     size_t axis;
     uint64_t stored;
     if (target->kind == PROBLEM_SETTING) {
-        if (target->setting && !wide)
+        if (target->rule == &rule_list_length && !wide)
             propose_lengths(&p, d, target->setting);
         return p.list;
     }

@@ -17,6 +17,7 @@ typedef struct {
     layout layout;
     problem_list problems; /* the layout's and the surplus weights, less what is excused or reported */
     name_map excused;      /* modules whose packing is already known to be at fault */
+    bool free_names;       /* the loader may name things otherwise than the rules do */
     uint64_t work_left;    /* for trials */
 } diagnosis;
 
@@ -35,8 +36,10 @@ bool first_difference(const problem *p, size_t *axis, uint64_t *stored);
 /* Runs the rules as a trial, at the cost of `work_left`. False if it could not be run to its end. */
 bool run_trial(diagnosis *d, arena *a, const model *m, const match_options *options, layout *out);
 
-/* renaming.c. Unless `anywhere`, it looks only for a wrapper's segments and for a wrong start. */
-void diagnose_names(diagnosis *d, bool anywhere);
+/* renaming.c. Each reach includes those before it. */
+typedef enum { RENAMED_BY_WRAPPER, RENAMED_AT_START, RENAMED_ANYWHERE } renaming_reach;
+
+void diagnose_names(diagnosis *d, renaming_reach reach);
 
 /* solver.c */
 void diagnose_settings(diagnosis *d);

@@ -158,7 +158,7 @@ static void describe_setting(diagnosis *d, finding *f, const problem *p) {
     else
         finding_detail(d->ck, f, "also", "%s", p->name.data);
     f->severity = MAX_OF(f->severity, p->rule->severity);
-    if (p->setting)
+    if (p->rule == &rule_list_length)
         explain_list_length(d, f, p->setting);
 }
 
@@ -267,9 +267,11 @@ static void describe_part(diagnosis *d, finding *f) {
 
 void report_remaining(diagnosis *d) {
     size_t found = 0;
-    for (const problem *p; (p = first_shape(d));)
-        report_problems(d, ++found < MOST_SHAPE_FINDINGS ? take_problems(d, differs_alike, p)
-                                                         : take_kind(d, PROBLEM_SHAPE));
+    for (const problem *p; (p = first_shape(d));) {
+        finding *f = report_problems(d, ++found < MOST_SHAPE_FINDINGS ? take_problems(d, differs_alike, p)
+                                                                      : take_kind(d, PROBLEM_SHAPE));
+        finding_detail(d->ck, f, "no fix", "no setting was found that fits every tensor");
+    }
     problem_list missing = take_kind(d, PROBLEM_MISSING), surplus = take_kind(d, PROBLEM_SURPLUS);
     if (missing.count > 0) {
         finding *f = report_problems(d, missing);

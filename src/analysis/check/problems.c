@@ -26,7 +26,7 @@ static bool is_expected_extra(const diagnosis *d, const weight *w) {
 static bool is_excused(const diagnosis *d, const problem *p) {
     const model *m = d->model;
     if (p->kind == PROBLEM_SETTING)
-        return false;
+        return p->rule == &rule_key_type && !check_stored_key(d->ck, p->setting->path.data);
     if (map_find(&d->excused, module_of(p->name)) != NOT_FOUND)
         return true;
     bool unknown_packing = m->weights.why_uncounted && m->quantization.method.data;

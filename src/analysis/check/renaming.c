@@ -19,7 +19,7 @@ static const struct {
 typedef struct {
     str from, to;
     bool at_start;
-    const char *left_by; /* NULL unless it is a wrapper's */
+    unsigned unwraps; /* if not 0, it is instead the removal of these wrappers' segments: a bit for each */
 } edit;
 
 typedef struct {
@@ -37,21 +37,37 @@ static size_t find_segments(str name, str segments) {
     return NOT_FOUND;
 }
 
-/* Absent if the edit doesn't apply. A wrapper may have wrapped several levels. */
-static str edited(arena *a, const edit *e, str name) {
-    builder b = {.arena = a};
-    for (size_t at; (at = find_segments(name, e->from)) != NOT_FOUND && (at == 0 || !e->at_start);) {
-        builder_reserve(&b, name.size + e->to.size);
-        put(&b, str_take(name, at));
-        put(&b, e->to);
-        name = str_drop(name, at + e->from.size);
-        if (!e->left_by)
-            break;
+/* The wrappers' bits. The name without their segments goes to `rest`, if that is given. */
+static unsigned wrappers_in(str name, builder *rest) {
+    unsigned found = 0;
+    while (name.size > 0) {
+        const char *dot = memchr(name.data, '.', name.size);
+        str segment = dot ? str_take(name, (size_t)(dot - name.data) + 1) : name;
+        unsigned wrapper = 0;
+        for (size_t i = 0; i < COUNT_OF(wrappers); i++)
+            wrapper |=
+                (unsigned)(segment.data[0] == wrappers[i].segment[0] && str_is(segment, wrappers[i].segment))
+                << i;
+        if (rest && !wrapper)
+            put(rest, segment);
+        found |= wrapper;
+        name = str_drop(name, segment.size);
     }
-    if (!b.data)
+    return found;
+}
+
+/* Absent if the edit doesn't apply. */
+static str edited(builder *scratch, const edit *e, str name) {
+    scratch->size = 0;
+    if (e->unwraps)
+        return wrappers_in(name, scratch) ? str_copy(scratch->arena, builder_str(scratch)) : (str){0};
+    size_t at = find_segments(name, e->from);
+    if (at == NOT_FOUND || (at > 0 && e->at_start))
         return (str){0};
-    put(&b, name);
-    return builder_str(&b);
+    put(scratch, str_take(name, at));
+    put(scratch, e->to);
+    put(scratch, str_drop(name, at + e->from.size));
+    return str_copy(scratch->arena, builder_str(scratch));
 }
 
 static bool is_placed(const layout *l, size_t number) {
@@ -62,11 +78,12 @@ static const model *renamed_model(const diagnosis *d, const edit *e, size_t *ren
     const weight_table *old = &d->model->weights;
     model *m = arena_copy(d->arena, d->model, 1, sizeof *m);
     weight *items = arena_copy(d->arena, old->items, old->count, sizeof *items);
+    builder scratch = {.arena = d->arena};
     m->weights.items = items;
     m->weights.names = (name_map){0};
     map_reserve(d->arena, &m->weights.names, old->count);
     for (size_t i = 0; i < old->count; i++) {
-        str name = is_placed(&d->layout, i) ? (str){0} : edited(d->arena, e, items[i].name);
+        str name = is_placed(&d->layout, i) ? (str){0} : edited(&scratch, e, items[i].name);
         *renamed += name.data != NULL;
         items[i].name = name.data ? name : items[i].name;
         if (map_add(d->arena, &m->weights.names, items[i].name) != i)
@@ -87,7 +104,7 @@ static void consider(diagnosis *d, edit e, renaming *best) {
         agreeing += r.layout.verdicts[i] == WEIGHT_AGREES && !is_placed(&d->layout, i);
     }
     r.gain -= MIN_OF(r.gain, placed);
-    if (r.gain > best->gain && agreeing > 0 && (e.left_by || 2 * r.gain >= renamed))
+    if (r.gain > best->gain && agreeing > 0 && (e.unwraps || 2 * r.gain >= renamed))
         *best = r;
 }
 
@@ -123,13 +140,6 @@ static edit nearest_edit(const diagnosis *d, str missing) {
     return best;
 }
 
-static bool any_unplaced_has(const diagnosis *d, str segment) {
-    for (size_t i = 0; i < d->model->weights.count; i++)
-        if (!is_placed(&d->layout, i) && str_find(d->model->weights.items[i].name, segment) != NOT_FOUND)
-            return true;
-    return false;
-}
-
 static const problem *middle_missing(const diagnosis *d) {
     size_t skipped = count_problems(&d->problems, PROBLEM_MISSING) / 2;
     for (size_t i = 0; i < d->problems.count; i++)
@@ -138,28 +148,34 @@ static const problem *middle_missing(const diagnosis *d) {
     return NULL;
 }
 
-static renaming best_renaming(diagnosis *d, bool anywhere) {
+static renaming best_renaming(diagnosis *d, renaming_reach reach) {
     renaming best = {0};
     const problem *missing = middle_missing(d);
-    for (size_t i = 0; missing && i < COUNT_OF(wrappers) && best.gain == 0; i++)
-        if (any_unplaced_has(d, str_of(wrappers[i].segment)))
-            consider(d, (edit){str_of(wrappers[i].segment), STR(""), false, wrappers[i].left_by}, &best);
-    if (!missing || best.gain > 0)
+    edit unwrapping = {0};
+    for (size_t i = 0; missing && i < d->model->weights.count; i++)
+        if (!is_placed(&d->layout, i))
+            unwrapping.unwraps |= wrappers_in(d->model->weights.items[i].name, NULL);
+    if (unwrapping.unwraps)
+        consider(d, unwrapping, &best);
+    if (!missing || best.gain > 0 || reach == RENAMED_BY_WRAPPER)
         return best;
     edit e = nearest_edit(d, missing->name);
     size_t dot = str_find(e.from, STR("."));
     if (e.at_start && dot != NOT_FOUND &&
         (dot + 1 < e.from.size || e.to.size > 0)) /* it may be another layout */
         consider(d, (edit){str_take(e.from, dot + 1), STR(""), true}, &best);
-    if (e.from.data && (anywhere || e.at_start))
+    if (e.from.data && (reach == RENAMED_ANYWHERE || e.at_start))
         consider(d, e, &best);
     return best;
 }
 
 static void describe_edit(checker *ck, finding *f, const edit *e) {
-    if (e->left_by)
-        finding_detail(ck, f, "stray", "\"%s\", left by %s", e->from.data, e->left_by);
-    else if (e->to.size == 0)
+    for (size_t i = 0; i < COUNT_OF(wrappers); i++)
+        if (e->unwraps >> i & 1)
+            finding_detail(ck, f, "stray", "\"%s\", left by %s", wrappers[i].segment, wrappers[i].left_by);
+    if (e->unwraps)
+        return;
+    if (e->to.size == 0)
         finding_detail(ck, f, "stray", "\"%.*s\"%s", STR_ARG(e->from), e->at_start ? " at the start" : "");
     else if (e->from.size == 0)
         finding_detail(ck, f, "lacking", "\"%.*s\" at the start: a part of the model was saved by itself",
@@ -168,11 +184,11 @@ static void describe_edit(checker *ck, finding *f, const edit *e) {
         finding_detail(ck, f, "renamed", "\"%.*s\" stands for \"%.*s\"", STR_ARG(e->from), STR_ARG(e->to));
 }
 
-void diagnose_names(diagnosis *d, bool anywhere) {
+void diagnose_names(diagnosis *d, renaming_reach reach) {
     const weight *before = d->model->weights.items;
     edit edits[MOST_EDITS];
     size_t count = 0;
-    for (renaming r; count < MOST_EDITS && (r = best_renaming(d, anywhere)).gain > 0;) {
+    for (renaming r; count < MOST_EDITS && (r = best_renaming(d, reach)).gain > 0;) {
         edits[count++] = r.edit;
         d->model = r.model;
         diagnosis_adopt(d, r.layout);

@@ -12,6 +12,7 @@ typedef struct {
     diagnosis *d;
     name_map known; /* the names of the layout's problems, except those of shapes */
     const problem *target;
+    str changed; /* the key being tried */
 } solver;
 
 /* Settings that passed, and what they leave. */
@@ -34,12 +35,27 @@ static name_map names_of_problems(arena *a, const layout *l) {
     return names;
 }
 
+static void find_key(setting *s, void *key) {
+    if (str_equal(s->path, *(str *)key))
+        *(str *)key = (str){0};
+}
+
+/* If so, the tensors disagree among themselves about that key, and no value is right. */
+static bool differs_by(const problem *p, str key) {
+    size_t axis;
+    uint64_t stored;
+    if (first_difference(p, &axis, &stored))
+        value_each_setting(p->expected.extents[axis], find_key, &key);
+    return !key.data;
+}
+
 static bool is_tolerable(void *context, const problem *p) {
     const solver *s = context;
     if (p->kind == s->target->kind && str_equal(p->name, s->target->name))
         return false;
     if (p->kind == PROBLEM_SHAPE)
-        return s->d->layout.verdicts[number_of(s->d->model, p)] == WEIGHT_DIFFERS;
+        return s->d->layout.verdicts[number_of(s->d->model, p)] == WEIGHT_DIFFERS &&
+               !differs_by(p, s->changed);
     return map_find(&s->known, p->name) != NOT_FOUND;
 }
 
@@ -47,7 +63,7 @@ static bool loses_ground(const diagnosis *d, const layout *tried) {
     for (size_t i = 0; i < d->model->weights.count; i++)
         if (tried->verdicts[i] < MIN_OF(d->layout.verdicts[i], WEIGHT_AGREES))
             return true;
-    return false;
+    return tried->doubts > d->layout.doubts;
 }
 
 static bool is_resolved(const problem *p, const void *context) {
@@ -80,14 +96,17 @@ static bool passes(solver *s, const datum *settings, outcome *o) {
         loses_ground(d, &o->layout))
         return false;
     o->remaining = names_of_problems(d->arena, &o->layout);
-    return s->target->weight ? o->layout.verdicts[number_of(d->model, s->target)] == WEIGHT_AGREES : true;
+    return !s->target->weight || o->layout.verdicts[number_of(d->model, s->target)] == WEIGHT_AGREES;
 }
 
 static size_t count_resolved(const diagnosis *d, const outcome *o) {
     size_t count = 0;
+    bool borne_out = false;
     for (size_t i = 0; i < d->problems.count; i++)
-        count += is_resolved(d->problems.items[i], o);
-    return count;
+        if (is_resolved(d->problems.items[i], o))
+            count++, borne_out |= d->problems.items[i]->kind != PROBLEM_MISSING;
+    /* What seems to be missing may be the surplus, under names of the loader's own. */
+    return borne_out || !d->free_names || count_problems(&d->problems, PROBLEM_SURPLUS) == 0 ? count : 0;
 }
 
 /* A fix that only makes the loader stop asking is no evidence that the tensors were never there. */
@@ -133,6 +152,7 @@ static bool try_candidates(solver *s, candidate_list candidates) {
     size_t most = 0;
     for (const candidate *c = candidates.items; c < candidates.items + candidates.count && d->work_left > 0;
          c++) {
+        s->changed = c->setting->path;
         if (!passes(s, settings_with(d, d->settings, c->setting->path, c->value), &tried))
             continue;
         size_t resolved = count_resolved(d, &tried);
@@ -164,6 +184,7 @@ static bool try_without_prediction_layers(solver *s) {
     const datum *fewer = settings_with(d, d->settings, blocks_key, datum_of_count(d->arena, blocks - extra));
     outcome o;
     problem_list resolved;
+    s->changed = blocks_key;
     if (!passes(s, settings_with(d, fewer, extra_key, datum_of_integer(0)), &o))
         return false;
     finding *f = settle(d, &o, &resolved);
