@@ -51,7 +51,8 @@ static bool has_same_bytes(const tensor *a, const tensor *b) {
 assay_status digest_model(arena *a, const model *m, const digest_options *options, digests *out,
                           assay_error *err) {
     *out = (digests){0};
-    LIST(hash_item) items = {0};
+    hash_item *items = arena_alloc_unzeroed(a, m->tensors.count, sizeof *items);
+    size_t count = 0;
     size_t *item_of_row = NEW_ARRAY(a, size_t, m->tensors.count);
     for (size_t i = 0; i < m->tensors.count; i++) {
         const tensor *t = m->tensors.items[i];
@@ -60,15 +61,15 @@ assay_status digest_model(arena *a, const model *m, const digest_options *option
         tensor_digest row = {t->name, .unreadable = tensor_unreadable(t), .tensor = t};
         if (row.unreadable)
             out->unreadable_count++;
-        else if (items.count == 0 || !has_same_bytes(items.items[items.count - 1].tensor, t))
-            PUSH(a, items, (hash_item){t, MIN_OF(t->bytes, options->most_bytes), options->algorithm});
-        item_of_row[out->tensors.count] = items.count - 1;
+        else if (count == 0 || !has_same_bytes(items[count - 1].tensor, t))
+            items[count++] = (hash_item){t, MIN_OF(t->bytes, options->most_bytes), options->algorithm};
+        item_of_row[out->tensors.count] = count - 1;
         PUSH(a, out->tensors, row);
     }
-    TRY(hash_items(a, m->store, items.items, items.count, options->threads, err));
+    TRY(hash_items(a, m->store, items, count, options->threads, err));
     for (size_t i = 0; i < out->tensors.count; i++)
         if (!out->tensors.items[i].unreadable)
-            out->tensors.items[i].digest = items.items[item_of_row[i]].digest;
+            out->tensors.items[i].digest = items[item_of_row[i]].digest;
     bool is_whole = !m->partial && out->unreadable_count == 0 && out->tensors.count == m->tensors.count;
     return is_whole && m->tensors.count > 0 ? digest_of_digests(a, options->algorithm, out, err) : ASSAY_OK;
 }

@@ -72,7 +72,7 @@ static assay_status inspect(void *context, size_t task, size_t worker, assay_err
     arena *kept = job->kept[worker], *a = arena_child(kept);
     assay_status status = fill_row(kept, a, row, &job->options, err);
     arena_free(a);
-    if (status == ASSAY_OK || status == ASSAY_CANCELLED)
+    if (status == ASSAY_OK || ends_the_call(status))
         return status;
     row->health = HEALTH_BROKEN;
     row->verdict = "unreadable";

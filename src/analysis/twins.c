@@ -36,7 +36,7 @@ static assay_status digest_row(void *context, size_t task, size_t worker, assay_
     arena_free(a);
     if (status != ASSAY_OK)
         c->problems[task] = str_format(kept, "%s was not compared: %s", row->source, err->message);
-    return status == ASSAY_CANCELLED ? status : ASSAY_OK;
+    return ends_the_call(status) ? status : ASSAY_OK;
 }
 
 /* Rows that are left by themselves lose their digest, and take no further part. */
@@ -45,11 +45,12 @@ static twin_list group_by_digest(arena *a, survey *s) {
     twin_list groups = {0};
     for (size_t i = 0; i < s->rows.count; i++) {
         const survey_row *row = &s->rows.items[i];
-        size_t at = row->digest.data ? map_add(a, &seen, row->digest) : NOT_FOUND;
-        if (at == groups.count)
+        if (!row->digest.data)
+            continue;
+        size_t at = map_add(a, &seen, row->digest);
+        if (at >= groups.count)
             PUSH(a, groups, (twin_group){row->digest});
-        if (at != NOT_FOUND)
-            PUSH(a, groups.items[at].copies, row);
+        PUSH(a, groups.items[at].copies, row);
     }
     size_t kept = 0;
     for (size_t i = 0; i < groups.count; i++) {

@@ -71,7 +71,8 @@ assay_status verify_files(arena *a, const model *m, const source_place *publishe
     *out = (verification){0};
     verifier v = {a, m, .out = out};
     add_files_of(&v, m);
-    LIST(hash_item) items = {0};
+    hash_item *items = NEW_ARRAY(a, hash_item, out->files.count);
+    size_t count = 0;
     for (size_t i = 0; i < out->files.count; i++) {
         verified_file *f = &out->files.items[i];
         const store_file *file;
@@ -82,10 +83,10 @@ assay_status verify_files(arena *a, const model *m, const source_place *publishe
         f->bytes = file->size;
         TRY(find_record(&v, publisher, file, &f->recorded, err));
         if (f->recorded.data)
-            PUSH(a, items,
-                 hash_item_of_file(a, file, f->recorded.size == GIT_ID_DIGITS ? HASH_GIT : HASH_SHA256));
+            items[count++] =
+                hash_item_of_file(a, file, f->recorded.size == GIT_ID_DIGITS ? HASH_GIT : HASH_SHA256);
     }
-    TRY(hash_items(a, m->store, items.items, items.count, threads, err));
-    conclude(out, items.items);
+    TRY(hash_items(a, m->store, items, count, threads, err));
+    conclude(out, items);
     return ASSAY_OK;
 }

@@ -40,7 +40,7 @@ static assay_status find_choices(request *q, scan_answer *answer, choice_list *c
         assay_status status = add_source(q, answer, sources.items[i].data, choices, err);
         if (status == ASSAY_OK)
             continue;
-        if (q->operand_count == 1 || status == ASSAY_CANCELLED || status == ASSAY_USAGE)
+        if (q->operand_count == 1 || ends_the_call(status) || status == ASSAY_USAGE)
             return status;
         q->verdict = ASSAY_INCOMPLETE;
         PUSH(q->arena, answer->problems, str_copy(q->arena, str_of(err->message)));

@@ -1,6 +1,7 @@
 #include "model/choices.h"
 
 #include "base/checked.h"
+#include "base/guard.h"
 #include "model/index.h"
 #include "store/environment.h"
 #include "store/ollama.h"
@@ -58,7 +59,7 @@ static uint64_t bytes_of(const folder_view *f, const str_list *files) {
 }
 
 static bool is_stray(const weight_set *set) {
-    return set_family_of(set) == FAMILY_OTHER && !set->index && set->shard_count == 0;
+    return set_family_of(set) == FAMILY_OTHER && !set->index;
 }
 
 /* Shards may have any name. If some files may be such shards, the index has to tell. */
@@ -68,8 +69,9 @@ static name_map files_in_index(const folder_view *f, const weight_set_list *sets
     for (size_t i = 0; usual && usual->index && i < sets->count; i++)
         has_strays |= is_stray(&sets->items[i]) && str_equal(sets->items[i].extension, usual->extension);
     assay_error unused; /* opening the model will meet it again */
-    if (has_strays)
-        index_read(f->scratch, f->store, usual->index, false, &index, &(defect_list){0}, &unused);
+    if (has_strays && index_read(f->scratch, f->store, usual->index, false, &index, &(defect_list){0},
+                                 &unused) == ASSAY_NO_MEMORY)
+        guard_out_of_memory();
     return index.files;
 }
 
@@ -88,8 +90,10 @@ static void add_sets(const folder_view *f, const weight_set_list *sets, bool fol
             .is_gguf = is_gguf,
             .is_companion = is_companion_name(set->stem),
             .is_doubtful = is_stray(set) && !is_gguf && !str_is(set->extension, "safetensors"),
-            .stands_alone = is_stray(set) && sets->count > 1,
         };
+        /* This spares each of a thousand LoRAs in one folder a look at all the others. */
+        for (size_t j = 0; is_stray(set) && sets->count > 1 && j < set->files.count; j++)
+            PUSH(f->all->arena, c.siblings, (store_entry){str_copy(f->all->arena, set->files.items[j])});
         bool is_the_folder = is_usual && !folder_is_taken && set_family_of(set) != FAMILY_OTHER;
         add_choice(f, is_the_folder ? NULL : file.data, c);
     }
@@ -154,6 +158,6 @@ assay_status choice_open(arena *a, const choice *c, const source_options *option
     source_options own = *options;
     own.variant = NULL;
     own.single = false;
-    own.stands_alone = c->stands_alone;
+    own.siblings = c->siblings.count > 0 ? &c->siblings : NULL;
     return model_open_at(a, c->source, c->place, &own, out, err);
 }

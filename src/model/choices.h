@@ -15,7 +15,7 @@ typedef struct {
     bool is_doubtful; /* by its name it may be no model at all: firmware.bin */
 
     source_place place;
-    bool stands_alone;
+    store_listing siblings; /* its own files, if nothing else in its folder concerns it */
 } choice;
 
 typedef LIST(choice) choice_list;

@@ -142,9 +142,12 @@ static assay_status choose_by_file(arena *a, model *m, str file, bool single, as
 
 assay_status choose_weights(arena *a, model *m, const char *file, const source_options *options,
                             assay_error *err) {
-    if (file && (options->stands_alone || name_stands_alone(a, str_of(file))))
+    if (file && name_stands_alone(a, str_of(file)))
         return choose_by_file(a, m, str_of(file), false, err);
-    TRY(store_list(m->store, a, m->folder, &m->listing, err));
+    if (options->siblings)
+        m->listing = *options->siblings;
+    else
+        TRY(store_list(m->store, a, m->folder, &m->listing, err));
     m->sets = sets_find(a, &m->listing);
     if ((!file || strcmp(file, "model_index.json") == 0) && m->folder[0] == '\0' &&
         listing_has(&m->listing, "model_index.json")) {

@@ -77,6 +77,9 @@ static assay_status open_repository(arena *a, const hub_name *name, const source
             return status;
     }
     *out = hub_cache_snapshot(a, name);
+    if (*out && s->is_down)
+        (*out)->remark =
+            str_format(a, "%s. The copy in %s was read instead", err->message, (*out)->location).data;
     return *out ? ASSAY_OK : err->status;
 }
 

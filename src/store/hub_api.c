@@ -71,7 +71,7 @@ static assay_status read_page(hub_store *s, arena *a, const char *url, page *out
                             .out = arena_alloc_unzeroed(a, MAX_PAGE_BYTES, 1)};
     http_reply reply;
     assay_status status = http_send(&s->remote.client, a, &request, &reply, err);
-    s->is_down = status != ASSAY_CANCELLED && http_is_outage(&reply);
+    s->is_down = !ends_the_call(status) && http_is_outage(&reply);
     TRY(status);
     *out = (page){.is_absent = str_is(header_value(reply.headers, "X-Error-Code"), "EntryNotFound")};
     if (reply.status == 404 &&

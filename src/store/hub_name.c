@@ -7,6 +7,8 @@
 
 #define MAX_ID_PART_BYTES 96
 
+static const char *const kinds[] = {"models", "datasets", "spaces", NULL};
+
 /* Leaves the path of an address at the Hub, without its first '/'. People paste them with no scheme too. */
 static bool cut_hub_host(str *source, const char *endpoint) {
     static const char *const hosts[] = {"huggingface.co", "www.huggingface.co", "hf.co", NULL};
@@ -39,11 +41,11 @@ static bool is_id_part(str part) {
     return part.size > 0 && part.size <= MAX_ID_PART_BYTES;
 }
 
-/* The oldest repositories have no owner. */
+/* The oldest repositories have no owner, and no owner is called after a kind of repository. */
 static bool take_id(arena *a, str *rest, hub_name *out) {
     str all = *rest, first = take_until(rest, "/@:");
     bool has_owner = rest->size > 1 && str_cut_prefix(rest, "/");
-    if (!is_id_part(first) || (has_owner && !is_id_part(take_until(rest, "/@:"))))
+    if (!is_id_part(first) || str_is_any(first, kinds) || (has_owner && !is_id_part(take_until(rest, "/@:"))))
         return false;
     out->id = str_copy(a, str_take(all, all.size - rest->size)).data;
     return true;
@@ -71,18 +73,36 @@ static bool take_view(str *rest) {
 }
 
 static const char *take_kind(str *rest) {
-    if (str_cut_prefix(rest, "datasets/"))
-        return "datasets";
-    if (str_cut_prefix(rest, "spaces/"))
-        return "spaces";
-    str_cut_prefix(rest, "models/");
-    return "models";
+    for (const char *const *kind = kinds; *kind; kind++) {
+        str after = *rest;
+        if (str_cut_prefix(&after, *kind) && str_cut_prefix(&after, "/")) {
+            *rest = after;
+            return *kind;
+        }
+    }
+    return kinds[0];
+}
+
+/* The file that the Hub's viewer has open on top of a page; absent if none. */
+static str file_in_viewer(arena *a, str query) {
+    query = take_until(&query, "#");
+    for (str rest = str_drop(query, 1), field; str_split(&rest, '&', &field);) {
+        if (!str_cut_prefix(&field, "show_file_info="))
+            continue;
+        char *text = arena_copy(a, field.data, field.size, 1);
+        for (size_t i = 0; i < field.size; i++)
+            text[i] = (char)(text[i] == '+' ? ' ' : text[i]);
+        return url_decode(a, (str){text, field.size});
+    }
+    return (str){0};
 }
 
 bool hub_name_parse(arena *a, const char *source, const char *endpoint, hub_name *out) {
     str rest = str_of(source);
     bool is_uri = str_cut_prefix(&rest, "hf://"), is_page = !is_uri && cut_hub_host(&rest, endpoint);
-    rest = is_page ? take_until(&rest, "?#") : rest;
+    str query = rest;
+    rest = is_page ? take_until(&query, "?#") : rest;
+    str viewed = is_page ? file_in_viewer(a, query) : (str){0};
     *out = (hub_name){.kind = is_uri || is_page ? take_kind(&rest) : "models", .path = ""};
     if (!take_id(a, &rest, out) || (!is_uri && !strchr(out->id, '/')))
         return false;
@@ -92,6 +112,10 @@ bool hub_name_parse(arena *a, const char *source, const char *endpoint, hub_name
     if (str_cut_prefix(&rest, ":")) {
         out->tag = str_copy(a, rest).data;
         return rest.size > 0;
+    }
+    if (viewed.data) {
+        out->path = viewed.data;
+        return name_stays_inside(viewed);
     }
     str_cut_suffix(&rest, "/");
     if (rest.size == 0)

@@ -11,8 +11,8 @@
 #define MAX_URL_BYTES (8 * KIB)
 #define MAX_HEADER_BYTES GIB
 
-/* With MAX_IN_FLIGHT of them, enough to fill 10 Gbit/s at 50 ms a request. */
-#define VALUE_READ_BYTES (2 * MIB)
+/* With MAX_IN_FLIGHT of them, enough to fill 5 Gbit/s at 50 ms a request. */
+#define VALUE_READ_BYTES MIB
 
 /* What all the records of one file share, however often it is opened. */
 typedef struct served_file {
@@ -149,16 +149,35 @@ static http_request range_request(const remote_store *s, arena *a, const char *n
                           .may_skip = where.run_start == 0};
 }
 
+typedef assay_status (*scratch_fn)(arena *a, const void *context, assay_error *err);
+
+typedef struct {
+    scratch_fn work;
+    arena *arena;
+    const void *context;
+} scratch_call;
+
+static assay_status call_guarded(void *context, assay_error *err) {
+    const scratch_call *call = context;
+    return call->work(call->arena, call->context, err);
+}
+
+/* For the methods that have no arena to borrow from: this one is freed whatever happens. */
+static assay_status with_scratch(scratch_fn work, const void *context, assay_error *err) {
+    scratch_call call = {work, arena_create(), context};
+    assay_status status = guard_run(call_guarded, &call, err);
+    arena_free(call.arena);
+    return status;
+}
+
 typedef struct {
     const remote_file *file;
     extent where;
     char *out; /* NULL to keep the bytes instead */
-    arena *scratch;
 } fetching;
 
-static assay_status fetch_guarded(void *context, assay_error *err) {
+static assay_status fetch(arena *a, const void *context, assay_error *err) {
     const fetching *job = context;
-    arena *a = job->scratch;
     remote_store *s = (remote_store *)job->file->file.store;
     served_file *f = job->file->served;
     char *out = job->out ? job->out : arena_alloc_unzeroed(a, (size_t)(job->where.end - job->where.start), 1);
@@ -179,19 +198,11 @@ static assay_status fetch_guarded(void *context, assay_error *err) {
     return ASSAY_OK;
 }
 
-/* A read has no arena to borrow from, so it frees its own whatever happens. */
-static assay_status fetch(const remote_file *f, extent where, char *out, assay_error *err) {
-    fetching job = {f, where, out, arena_create()};
-    assay_status status = guard_run(fetch_guarded, &job, err);
-    arena_free(job.scratch);
-    return status;
-}
-
 assay_status remote_read(const store_file *file, uint64_t offset, size_t size, void *out, assay_error *err) {
     const remote_file *f = (const remote_file *)file;
     size_t done = readahead_copy(((remote_store *)file->store)->kept, f->served, offset, size, out);
     extent rest = {f->served, offset, offset + done, offset + size};
-    return done < size ? fetch(f, rest, (char *)out + done, err) : ASSAY_OK;
+    return done < size ? with_scratch(fetch, &(fetching){f, rest, (char *)out + done}, err) : ASSAY_OK;
 }
 
 assay_status remote_read_header(const void *file, uint64_t offset, size_t size, uint64_t limit, void *out,
@@ -207,7 +218,7 @@ assay_status remote_read_header(const void *file, uint64_t offset, size_t size, 
         extent plan = readahead_plan(s->kept, &lacking);
         if (plan.end - plan.run_start > MAX_HEADER_BYTES)
             return FAIL(err, ASSAY_DAMAGED, "%s: its header is longer than the limit of 1 GiB", f->file.name);
-        TRY(fetch(f, plan, NULL, err));
+        TRY(with_scratch(fetch, &(fetching){f, plan, NULL}, err));
     }
 }
 
@@ -236,6 +247,22 @@ assay_status remote_open_unlisted(remote_store *s, arena *a, const char *name, s
     return ASSAY_OK;
 }
 
+typedef struct {
+    const remote_store *store;
+    uint64_t bytes;
+} excess;
+
+static assay_status refuse(arena *a, const void *context, assay_error *err) {
+    const excess *job = context;
+    bool large = job->bytes > GIB;
+    return FAIL(err, ASSAY_UNREACHABLE,
+                "%s: this would download %s, and the limit is %s. Ask for fewer tensors, or allow it with "
+                "--max-download %" PRIu64 "%s",
+                job->store->store.name, worded(a, put_size, job->bytes),
+                worded(a, put_size, job->store->max_download), divide_up(job->bytes, large ? GIB : MIB),
+                large ? "GiB" : "MiB");
+}
+
 /* A job can't fetch more than the open files hold, and those that came from a cache are not among them. */
 assay_status remote_admit(store *base, uint64_t bytes, assay_error *err) {
     remote_store *s = (remote_store *)base;
@@ -244,18 +271,8 @@ assay_status remote_admit(store *base, uint64_t bytes, assay_error *err) {
     for (const served_file *f = s->files; f; f = f->next)
         served = count_add(served, f->facts.size);
     pthread_mutex_unlock(&s->lock);
-    bytes = MIN_OF(bytes, served);
-    if (bytes <= s->max_download)
-        return ASSAY_OK;
-    arena *a = arena_create();
-    bool large = bytes > GIB;
-    error_set(err, ASSAY_UNREACHABLE,
-              "%s: this would download %s, and the limit is %s. Ask for fewer tensors, or allow it with "
-              "--max-download %" PRIu64 "%s",
-              base->name, worded(a, put_size, bytes), worded(a, put_size, s->max_download),
-              divide_up(bytes, large ? GIB : MIB), large ? "GiB" : "MiB");
-    arena_free(a);
-    return ASSAY_UNREACHABLE;
+    excess job = {s, MIN_OF(bytes, served)};
+    return job.bytes <= s->max_download ? ASSAY_OK : with_scratch(refuse, &job, err);
 }
 
 static void release_files(void *resource) {

@@ -62,8 +62,8 @@ static assay_status path_resolve(arena *a, const char *source, source_place *out
 static assay_status bare_name_resolve(arena *a, const char *source, hub_name name,
                                       const source_options *options, source_place *out, assay_error *err) {
     assay_status status = hub_resolve(a, name, options, out, err);
-    if (status == ASSAY_OK || status == ASSAY_CANCELLED || status == ASSAY_USAGE || name.tag ||
-        name.revision || options->confine)
+    if (status == ASSAY_OK || ends_the_call(status) || status == ASSAY_USAGE || name.tag || name.revision ||
+        options->confine)
         return status;
     return FAIL(err, status, "%s: no such file or folder, so it was taken for a name on the Hub: %s", source,
                 err->message);

@@ -11,7 +11,9 @@ typedef struct {
     const char *revision;  /* of a Hub repository whose source names none */
     uint64_t max_download; /* the most bytes of values that one job may fetch from a server */
     bool confine;          /* allow only the Hub and the model stores on this machine */
-    bool stands_alone;     /* the caller has seen the folder, and nothing else in it belongs to the file */
+
+    /* If the caller has seen the named file's folder: all of it that belongs with that file. */
+    const store_listing *siblings;
 } source_options;
 
 #define DEFAULT_SOURCE_OPTIONS ((source_options){.max_download = GIB})

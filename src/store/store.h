@@ -57,6 +57,7 @@ struct store {
     const char *location;   /* where the root is, for people; never holds a credential */
     const char *name;       /* what the root is called: a folder's or a repository's name */
     const char *address;    /* the root as a source: see source_within */
+    const char *remark;     /* what its user should be told about it; NULL if nothing */
     bool takes_tags;        /* "<address>:Q4_K_M" is a source too */
     file_identity identity; /* of the root, where it is known */
 
@@ -66,6 +67,11 @@ struct store {
     size_t parallel_reads;
     size_t efficient_read_bytes;
 };
+
+/* Whether a failure is the whole call's, so that even work that steps over bad sources has to end. */
+static inline bool ends_the_call(assay_status status) {
+    return status == ASSAY_CANCELLED || status == ASSAY_NO_MEMORY;
+}
 
 /* The entries of `folder` ("" for the root) in natural order, without hidden ones. */
 assay_status store_list(store *s, arena *a, const char *folder, store_listing *out, assay_error *err);

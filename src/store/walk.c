@@ -28,7 +28,7 @@ static assay_status walk_folder(walk *k, const char *folder, size_t depth, assay
     store_listing listing;
     assay_status status = store_list(k->store, scratch, folder, &listing, err);
     bool deeper = status == ASSAY_OK && w->visit(w->context, scratch, folder, &listing) && depth < w->depth;
-    if (status != ASSAY_OK && status != ASSAY_CANCELLED && depth > 0) {
+    if (status != ASSAY_OK && !ends_the_call(status) && depth > 0) {
         if (w->problems)
             PUSH(w->arena, *w->problems, str_copy(w->arena, str_of(err->message)));
         status = ASSAY_OK;

@@ -54,13 +54,16 @@ assay_status web_resolve(arena *a, const char *url, const source_options *option
     http_reply reply;
     assay_status status = remote_open_unlisted(&s->remote, a, s->named, &file, &reply, err);
     bool leads_to_folder = reply.url && str_ends(url_split(str_of(reply.url)).path, "/");
-    if (status == ASSAY_CANCELLED || !(leads_to_folder || reply.status == 404 || reply.status == 403))
+    if (ends_the_call(status) || !(leads_to_folder || reply.status == 404 || reply.status == 403))
         return status;
-    assay_error as_folder;
-    store_listing listing;
     *out = (source_place){store_descend(a, &s->remote.store, s->named), NULL};
-    if (status == ASSAY_OK ||
-        (store_list(out->store, a, "", &listing, &as_folder) == ASSAY_OK && listing.count > 0))
+    if (status == ASSAY_OK)
         return ASSAY_OK;
-    return status;
+    assay_error as_file = *err;
+    store_listing listing;
+    status = store_list(out->store, a, "", &listing, err);
+    if (ends_the_call(status) || (status == ASSAY_OK && listing.count > 0))
+        return status;
+    *err = as_file;
+    return err->status;
 }

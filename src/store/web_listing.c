@@ -152,8 +152,7 @@ assay_status web_list_folder(remote_store *s, arena *a, const char *folder, cons
                              store_listing *out, assay_error *err) {
     bool has_page = false;
     assay_status status = read_page(s, a, folder, out, &has_page, err);
-    if (status == ASSAY_CANCELLED ||
-        (status != ASSAY_OK && !known)) /* a file can do without its folder's page */
+    if (ends_the_call(status) || (status != ASSAY_OK && !known)) /* a file can do without its folder's page */
         return status;
     return has_page ? ASSAY_OK : guess(s, a, folder, known, out, err);
 }

@@ -6,6 +6,7 @@ import signal
 import subprocess
 import time
 from collections import Counter
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -18,6 +19,7 @@ from support.writers import write_folder, write_gguf, write_safetensors
 
 pytest_plugins = "support.hub_fixture"
 
+STARVE = Path(PROGRAM).parent / "tests/unit/starve"
 MIB = 1 << 20
 AT_ONCE = {"Retry-After": "0"}
 VALUES = {
@@ -245,3 +247,11 @@ def test_a_proxy_is_used_unless_the_host_is_exempt(hub, variable):
         run("info", "org/repo", env=env | {"no_proxy": ""})
         assert hub.requests == []
         assert "no repository" in failure("info", "org/repo", env=env)
+
+
+@pytest.mark.skipif(not STARVE.exists(), reason="needs a linker that can wrap malloc")
+@pytest.mark.parametrize("command", ["hash", "scan"])
+def test_running_out_of_memory_ends_a_remote_read_cleanly(hub, command):
+    hub.add("org/repo", write_safetensors("m.safetensors", {"t": ("U8", [MIB + 1])}))
+    done = subprocess.run([STARVE, command, "org/repo"], env=os.environ | hub.env, capture_output=True)
+    assert done.returncode == 0 and int(done.stdout) > 20, done.stdout + done.stderr

@@ -81,6 +81,10 @@ def write_assorted_models():
     ]
 
 
+def without_addresses(fields):
+    return {key: value for key, value in fields.items() if key not in ("source", "location", "command")}
+
+
 @pytest.mark.parametrize("kind", ["hub", "mirror", "server with listings", "server without"])
 def test_every_answer_is_the_same_from_a_server_as_from_disk(hub, kind):
     names = write_assorted_models()
@@ -91,10 +95,9 @@ def test_every_answer_is_the_same_from_a_server_as_from_disk(hub, kind):
 
     def answers(command, sources):
         done = run(*command.split(), *sources, "--json", status=(0, 1, 2))
-        found = [json.loads(line) for line in done.stdout.split("\n")[:-1]]
+        found = [json.loads(line, object_hook=without_addresses) for line in done.stdout.split("\n")[:-1]]
         for each in found:
-            each |= {"source": None, "location": None, "error": "error" in each}
-            each["components"] = [part["tensor_count"] for part in each.get("components") or ()]
+            each["error"] = "error" in each
         return done.returncode, found
 
     for command in "info --metadata --tensors", "check --deep", "stats", "hash":
@@ -138,6 +141,7 @@ def test_every_spelling_reaches_the_same_place(hub):
         "https://huggingface.co/org/repo/blob/v1/sub%20dir/a.gguf",
         "https://huggingface.co/org/repo/resolve/refs%2Fpr%2F1/sub%20dir/a.gguf?download=true",
         "hf.co/org/repo/tree/v1/sub%20dir#files",
+        "https://huggingface.co/org/repo/tree/v1?library=x&show_file_info=sub+dir%2Fa.gguf",
         f"{hub.url}/org/repo/raw/v1/sub%20dir/a.gguf",
     ]:
         assert result("info", source)["location"].endswith(f"/tree/{commit}/sub dir"), source
@@ -172,7 +176,8 @@ def test_a_bare_name_is_local_when_its_first_step_is_a_folder(hub):
     hub.requests.clear()
     Path("org").mkdir()
     assert "write hf://org/repo" in failure("info", "org/repo")
-    assert "No such file" in failure("info", "nowhere/deep/model.gguf")
+    for path in "nowhere/deep/model.gguf", "models/model.gguf":
+        assert failure("info", path) == f"{path}: No such file or directory"
     assert hub.requests == []
 
 
