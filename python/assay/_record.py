@@ -42,7 +42,8 @@ class Record:
         return isinstance(other, type(self)) and self._fields == other._fields
 
     def __repr__(self) -> str:
-        stated = [name for name in self._hints if getattr(self, name) not in (None, [])]
+        names = [name for name in self._hints | self._fields if name != "schema"]
+        stated = [name for name in names if getattr(self, name) not in (None, [])]
         shown = [f"{name}={_abridged(getattr(self, name))}" for name in stated[:SHOWN_FIELDS]]
         return f"{type(self).__name__}({', '.join(shown + ['...'] * (len(stated) > SHOWN_FIELDS))})"
 
@@ -59,6 +60,6 @@ def _convert(hint: str, value: Any) -> Any:
 
 
 def _abridged(value: object) -> str:
-    if isinstance(value, list) and len(value) > 1 and len(repr(value[:8])) > 80:
-        return f"[{len(value):,} items]"
+    if isinstance(value, (list, dict)) and len(value) > 1 and len(repr(list(value)[:16])) > 80:
+        return f"<{len(value):,} items>"
     return f"{value:.6g}" if isinstance(value, float) else repr(value)

@@ -77,6 +77,13 @@ class Fix(Record):
     value: Any
 
 
+class Detail(Record):
+    """A line of a finding's explanation, such as the "stored" or the "expected" shape."""
+
+    label: str
+    text: str
+
+
 class Finding(Record):
     """One cause, with every tensor that it touches. `severity` is "error", "warning" or "note"."""
 
@@ -85,6 +92,7 @@ class Finding(Record):
     message: str
     tensors: list[str]
     fixes: list[Fix]
+    details: list[Detail]
 
 
 class Coverage(Record):

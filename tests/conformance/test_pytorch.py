@@ -67,7 +67,16 @@ def test_a_whole_module_has_the_names_and_parameters_of_its_state_dict(layout):
 @pytest.mark.parametrize(
     "extra",
     [
-        lambda: [torch.Size([1]), torch.device("cpu"), torch.float16, {1}, b"bytes", bytearray(1), 1j],
+        lambda: [
+            torch.Size([1]),
+            torch.device("cpu"),
+            torch.float16,
+            torch.FloatTensor,
+            {1},
+            b"bytes",
+            bytearray(1),
+            1j,
+        ],
         lambda: [torch.eye(2).to_sparse(), torch.quantize_per_tensor(torch.ones(2), 0.1, 0, torch.qint8)],
         lambda: [argparse.Namespace(lr=1), np.float64(1), np.ones(3), Path("x")],
         network,

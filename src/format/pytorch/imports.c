@@ -72,6 +72,12 @@ static const char *const code_runners[] = {
     "builtins.__import__",
 };
 
+static bool is_torchs_own(arena *a, str name) {
+    str kind = name; /* beside each FloatStorage there is a FloatTensor */
+    return str_is_any(name, torch_own) || torch_dtype_find(name) ||
+           (str_cut_suffix(&kind, "Tensor") && torch_dtype_find(str_format(a, "%.*sStorage", STR_ARG(kind))));
+}
+
 static bool runs_code(str name) {
     for (size_t i = 0; i < COUNT_OF(code_runners); i++)
         if (str_starts(name, code_runners[i]))
@@ -91,7 +97,7 @@ void log_imports(const defect_log *log, const str_list *imports, bool is_torchsc
     for (size_t i = 0; i < imports->count; i++) {
         str name = imports->items[i];
         str_list *list = runs_code(name) ? &runners : &others;
-        if (!str_is_any(name, torch_own) && !torch_dtype_find(name))
+        if (!is_torchs_own(a, name))
             PUSH(a, *list, name);
     }
     if (runners.count > 0)

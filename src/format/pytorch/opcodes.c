@@ -119,9 +119,12 @@ static pickled read_counted(cursor *in, arena *a, argument_kind kind, uint64_t l
 /* Valid until the next read. */
 static str read_line(cursor *in) {
     for (size_t reach = 64; reach <= LONGEST_KEPT_TEXT; reach *= 4) {
-        size_t length = str_find(cursor_peek(in, reach), STR("\n"));
-        if (length != NOT_FOUND)
-            return str_take(cursor_take(in, length + 1), length);
+        str ahead = cursor_peek(in, reach);
+        size_t length = str_find(ahead, STR("\n"));
+        if (ahead.data && length != NOT_FOUND) {
+            cursor_skip(in, length + 1);
+            return str_take(ahead, length);
+        }
     }
     cursor_fail(in, cursor_left(in) <= LONGEST_KEPT_TEXT ? CURSOR_PAST_END : CURSOR_STOPPED);
     return STR("");

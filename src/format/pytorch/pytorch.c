@@ -81,10 +81,14 @@ static bool read_legacy(reader *r) {
     return true;
 }
 
-/* An entry's name without the top folder, which may be called anything. */
-static str inner_name(str name) {
+/* Entries lie in one top folder, which may be called anything. This includes the slash. */
+static str folder_of(str name) {
     size_t slash = str_find(name, STR("/"));
-    return slash == NOT_FOUND ? (str){0} : str_drop(name, slash + 1);
+    return str_take(name, slash == NOT_FOUND ? name.size : slash + 1);
+}
+
+static str inner_name(str name) {
+    return str_drop(name, folder_of(name).size);
 }
 
 /* An interrupted download has no directory, but torch writes the pickle first, so it can still be listed. */
@@ -136,12 +140,12 @@ static const zip_entry *archive_entry(const archive *z, str name) {
 static bool index_archive(reader *r, const zip_directory *directory, archive *out) {
     *out = (archive){0};
     map_reserve(r->temporary, &out->names, directory->count);
+    str top_folder = directory->count > 0 ? folder_of(directory->items[0].name) : STR("");
     for (size_t i = 0; i < directory->count; i++) {
         const zip_entry *entry = &directory->items[i];
-        str name = inner_name(entry->name), folder = str_take(entry->name, entry->name.size - name.size);
-        bool in_top_folder = name.data && str_equal(folder, str_take(directory->items[0].name, folder.size));
+        str name = inner_name(entry->name);
         bool is_pickle = str_is_caseless(name, "data.pkl");
-        if (!in_top_folder && !is_pickle)
+        if (!is_pickle && !str_equal(folder_of(entry->name), top_folder))
             continue;
         if (map_add(r->temporary, &out->names, is_pickle ? STR("data.pkl") : name) < out->entries.count) {
             log_defect(r->log, &rule_bad_header, "the zip archive holds %s twice", name.data);
