@@ -195,7 +195,11 @@ class Hash(Result):
 
 
 class Fit(Result):
-    """The memory that a model needs."""
+    """The memory that a model needs. `fits` and `longest_context` are None without a budget."""
 
     weights_bytes: int | None
     cache_bytes: int | None
+    total_bytes: int | None
+    context: int | None
+    fits: bool | None
+    longest_context: int | None

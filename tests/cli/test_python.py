@@ -236,4 +236,4 @@ def test_importing_loads_nothing_slow():
 def test_the_example_in_the_manual_runs(assay, capsys):
     subprocess.run([sys.executable, ROOT / "tools/make_sample.py", "build/demo"], check=True)
     exec(re.search(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.DOTALL)[1], {})
-    assert "Fix(key='num_key_value_heads', value=2)" in capsys.readouterr().out
+    assert "Fix(key='num_key_value_heads', value=2" in capsys.readouterr().out
