@@ -22,6 +22,8 @@ static assay_status add_source(request *q, scan_answer *answer, const char *sour
     TRY(source_resolve(q->arena, source, &q->source, &place, err));
     const char *shown = source_shown(q->arena, source);
     PUSH(q->arena, answer->looked_in, str_of(place.file ? shown : place.store->location));
+    if (place.store->remark)
+        request_message(q, "%s", place.store->remark);
     if (!place.file)
         return choices_list(q->arena, place.store, CHOICES_ANY_DEPTH, choices, &answer->problems, err);
     PUSH(q->arena, *choices, (choice){shown, str_of(shown), UNKNOWN_COUNT, .place = place});

@@ -11,7 +11,12 @@
 #include "store/web.h"
 
 const char *source_shown(arena *a, const char *source) {
-    return is_url(str_of(source)) ? url_shown(a, str_of(source)) : str_copy(a, str_of(source)).data;
+    if (!is_url(str_of(source)))
+        return str_copy(a, str_of(source)).data;
+    hub_name name;
+    bool query_names_a_file =
+        strstr(source, "show_file_info=") && hub_name_parse(a, source, hub_endpoint(a), &name);
+    return query_names_a_file ? path_join(a, hub_address(a, &name), name.path) : url_shown(a, str_of(source));
 }
 
 const char *source_within(arena *a, const store *s, const char *name) {

@@ -140,11 +140,13 @@ def test_every_spelling_reaches_the_same_place(hub):
         "org/repo@v1:a.gguf",
         "https://huggingface.co/org/repo/blob/v1/sub%20dir/a.gguf",
         "https://huggingface.co/org/repo/resolve/refs%2Fpr%2F1/sub%20dir/a.gguf?download=true",
+        f"{hub.url}/org/repo/raw/v1/sub%20dir/a.gguf",
         "hf.co/org/repo/tree/v1/sub%20dir#files",
         "https://huggingface.co/org/repo/tree/v1?library=x&show_file_info=sub+dir%2Fa.gguf",
-        f"{hub.url}/org/repo/raw/v1/sub%20dir/a.gguf",
     ]:
-        assert result("info", source)["location"].endswith(f"/tree/{commit}/sub dir"), source
+        found = result("info", source)
+        assert found["location"].endswith(f"/tree/{commit}/sub dir"), source
+    assert result("info", found["source"])["name"] == "a.gguf"
     assert result("info", "hf://org/repo/sub dir", "--revision", "v1")["name"] == "a.gguf"
     for source in (
         "org/repo",
@@ -244,6 +246,10 @@ def test_both_sides_of_a_comparison_may_be_anywhere(hub):
             f for f in result("check", adapter, "--against", base, status=1)["findings"] if f["tensors"]
         ]
         assert f"{module}.lora_A.weight" in finding["tensors"]
+    write_llama("tuned", tensors=llama_tensors(seed=1))
+    expected = result("diff", "base", "tuned", status=1)["tensors"]
+    assert result("diff", "org/base", "tuned", status=1)["tensors"] == expected
+    assert text("dump", "org/base", "lm_head.weight") == text("dump", "base", "lm_head.weight")
 
 
 def test_all_files_come_from_one_commit_although_the_branch_moves(hub):
@@ -317,6 +323,7 @@ def test_the_cache_stands_in_for_a_hub_that_is_down_but_not_for_one_that_refuses
     assert "no repository" in failure("info", "org/repo")
     hub.stop()
     assert str(snapshot) in text("org/repo")
+    assert re.search("no answer from .* was read instead", run("scan", "org/repo").stderr)
 
 
 def test_cached_files_are_not_fetched_and_the_rest_count_against_the_limit(hub):
