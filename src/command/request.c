@@ -1,11 +1,19 @@
 #include "command/command.h"
 
+static assay_status open_source(request *q, const char *source, const source_options *options,
+                                const model **out, assay_error *err) {
+    TRY(model_open(q->arena, source, options, out, err));
+    if ((*out)->store->remark)
+        request_message(q, "%s", (*out)->store->remark);
+    return ASSAY_OK;
+}
+
 assay_status request_any_model(request *q, size_t operand, const model **out, assay_error *err) {
     const assay_operand *given = &q->operands[operand];
     if (given->model)
         *out = given->model->model;
     else
-        TRY(model_open(q->arena, given->text, &q->source, out, err));
+        TRY(open_source(q, given->text, &q->source, out, err));
     q->subject = q->subject ? q->subject : *out;
     return ASSAY_OK;
 }
@@ -19,7 +27,7 @@ assay_status request_other_model(request *q, const char *source, const model **o
     source_options options = q->source;
     options.variant = options.revision = NULL; /* these choose among the operand's files */
     options.single = false;
-    TRY(model_open(q->arena, source, &options, out, err));
+    TRY(open_source(q, source, &options, out, err));
     return model_require_readable(q->arena, *out, err);
 }
 

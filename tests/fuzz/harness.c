@@ -39,7 +39,7 @@ static assay_status list_files(store *s, arena *a, const char *folder, store_lis
 
 static assay_status open_file(store *s, arena *a, const char *name, store_file **out, assay_error *err) {
     const memory_store *m = (const memory_store *)s;
-*out = NULL;
+    *out = NULL;
     for (size_t i = 0; i < m->files.count && !*out; i++)
         if (strcmp(m->files.items[i].file.name, name) == 0)
             *out = arena_copy(a, &m->files.items[i], 1, sizeof(held_file));
@@ -69,7 +69,7 @@ store *memory_folder(arena *a, str files) {
     static const store_methods methods = {
         .list = list_files, .open = open_file, .read = read_bytes, .read_header = read_header};
     memory_store *m = NEW(a, memory_store);
-    m->store = (store){.methods = &methods, .location = "memory", .name = "memory"};
+    m->store = (store){.methods = &methods, .location = "memory", .= "memory", .name = "memory"};
     for (str name;
          str_cut_prefix(&files, FILE_MARK) && str_split(&files, '\n', &name) && m->files.count < 64;) {
         size_t end = str_find(files, STR(FILE_MARK));
