@@ -64,6 +64,12 @@ def test_a_turn_end_that_does_not_stop_is_added_to_the_stop_tokens(documents, ke
     assert tried_fix(finding) == (key, [0, 2])
 
 
+def test_a_stop_token_that_generation_config_hides_is_shown():
+    assert (
+        "2 (config.json)" in found("never-stops", write_llama(generation_config={"eos_token_id": 0}))["said"]
+    )
+
+
 def test_a_template_may_end_turns_with_the_tokenizers_eos_token():
     write(write_llama() / "chat_template.jinja", "{{ message.content + eos_token }}")
     assert not rules("llama")

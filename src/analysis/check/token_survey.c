@@ -35,6 +35,12 @@ bool token_is_placeholder(str text) {
     return false;
 }
 
+/* Faulting the table in costs as much as filling it, so a large one is made to just fill one huge page. */
+static size_t filter_size(size_t tokens) {
+    size_t least = tokens + tokens * 7 / 8 + 1, huge_page = (2 * MIB - 4 * KIB) / sizeof(uint32_t);
+    return tokens > MANY_ROWS ? MAX_OF(least, huge_page) : least;
+}
+
 static size_t home_slot(const repeat_filter *f, uint64_t hash) {
     return (size_t)((hash >> 32) * f->size >> 32);
 }
@@ -133,7 +139,7 @@ assay_status survey_tokens(arena *a, const model *m, token_survey *survey, assay
     surveyor s = {a, survey, .unfound = survey->sought.count};
     const file_key *tokens = model_is_gguf(m) ? model_file_key(m, "tokenizer.ggml.tokens") : NULL;
     if (tokens && strcmp(tokens->type, "string[]") == 0) {
-        size_t count = tokens->value.count, size = 2 * count + 1;
+        size_t count = tokens->value.count, size = filter_size(count);
         s.filter = (repeat_filter){NEW_ARRAY(a, uint32_t, size), size, count};
     }
     TRY(vocabulary_scan(a, m, visit, &s, &survey->defects, err));

@@ -1,6 +1,7 @@
 /* The vocabulary against the embedding, and the stop tokens against the vocabulary and the chat template. */
 #include "analysis/check/general.h"
 #include "analysis/check/token_survey.h"
+#include "base/json_write.h"
 #include "model/dimensions.h"
 #include "model/special_tokens.h"
 #include "model/templates.h"
@@ -155,6 +156,17 @@ static str stop_key(const model *m) {
     return datum_is_set(datum_path(m->settings, nested)) ? nested : STR("eos_token_id");
 }
 
+/* People often mend config.json, which generation_config.json then hides. */
+static void show_hidden_stops(checker *ck, finding *f) {
+    const datum *hidden = text_setting(ck->model->settings, "eos_token_id");
+    const datum *in_force = datum_get(model_document(ck->model, "generation_config.json"), "eos_token_id");
+    if (!hidden || !datum_is_set(in_force) || datum_equal(ck->arena, hidden, in_force))
+        return;
+    builder b = {.arena = ck->arena};
+    put_json(&b, hidden);
+    finding_detail(ck, f, "unused", "%s (%s)", builder_str(&b).data, ck->model->settings_file);
+}
+
 static void offer_stop(const token_facts *t, finding *f, uint64_t id) {
     checker *ck = t->ck;
     LIST(datum) ids = {0};
@@ -167,6 +179,7 @@ static void offer_stop(const token_facts *t, finding *f, uint64_t id) {
         PUSH(ck->arena, ids, datum_of_count(ck->arena, s->id));
     }
     PUSH(ck->arena, ids, datum_of_count(ck->arena, id));
+    show_hidden_stops(ck, f);
     f->fix_lead = "it stops with";
     finding_fix(ck, f, stop_key(ck->model),
                 model_is_gguf(ck->model) ? ids.items[ids.count - 1] : datum_of_array(ids.items, ids.count));

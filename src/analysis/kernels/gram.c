@@ -15,7 +15,8 @@ static void fill_strip(double *restrict strip, const float *restrict from, size_
     if (columns == BLOCK_COLUMNS && m->column_stride == 1) {
         for (size_t row = 0; row < rows; row++)
             for (size_t v = 0; v < BLOCK_COLUMNS; v += WIDTH)
-                STORE(vdouble, strip + row * BLOCK_COLUMNS + v, vload_widened(from + row * m->row_stride + v));
+                STORE(vdouble, strip + row * BLOCK_COLUMNS + v,
+                      vload_widened(from + row * m->row_stride + v));
         return;
     }
     if (columns < BLOCK_COLUMNS)
