@@ -63,7 +63,7 @@ static cache_group group_of(const fit *f, const layer_cache *c) {
 
 /* A layer with two caches of one kind counts once. */
 static void group_layers(arena *a, fit *f) {
-    uint64_t last_layers[MAX_GROUPS];
+    uint64_t last_layers[MAX_GROUPS] = {0};
     for (const layer_cache *c = f->cache.layers; c != f->cache.layers + f->cache.count; c++) {
         cache_group one = group_of(f, c);
         size_t at = 0;

@@ -10,9 +10,11 @@ from support.command import ROOT, result, text
 # Where the two are meant to differ: a pattern of "architecture: change", and the reason.
 STRICTER = {
     r".*: no blk.\d+.ffn_gate_exps.weight": "it runs the experts without their gates",
+    r"modern-bert: (.*attention.head_count.*|one key head)": "it takes the wrong rows for keys and values",
     r"glm-dsa: no blk.4.nextn.enorm.weight": "later versions use the draft layer",
 }
 LAXER = {
+    r"(granitehybrid|jamba|lfm2.*|nemotron_h.*): one key head": "that leaves the hybrid no recurrent layer",
     r"gpt2: added output.bias": "later versions take it",
     r"mamba2: \w+ attention.head_count": "later versions count heads by ssm.time_step_rank",
     r"nemotron_h.*: no attention.layer_norm_rms_epsilon": "later versions fall back on layer_norm_epsilon",
@@ -38,7 +40,7 @@ def tensor_faults(model):
         "output.bias": [vocabulary],
         "output_norm.bias": [width],
     }
-    strangers |= {"rope_freqs.weight": [model.keys.get("rope.dimension_count", 16) // 2]}
+    strangers |= {"rope_freqs.weight": [model.keys["rope.dimension_count"] // 2]}
     strangers |= {f"blk.{model.keys['block_count']}.attn_norm.weight": [width]}
     for name in strangers.keys() - model.tensors.keys():
         yield f"added {name}", model.changed(tensors={name: strangers[name]})
@@ -60,6 +62,7 @@ def key_faults(model):
             )
         if type(value) is int:
             yield f"doubled {name}", model.changed({name: 2 * value})
+            yield f"halved {name}", model.changed({name: value // 2})
 
 
 def fused(model, whole, parts):
@@ -83,6 +86,18 @@ def other_layouts(model):
     ):
         if all(any(f".{part}." in name for name in model.tensors) for part in parts):
             yield f"fused {whole}", fused(model, whole, parts)
+
+
+def other_sizes(name, folder):
+    """Models whose tensors follow other keys: which proportions must hold depends on the architecture."""
+    head = {"attention.key_length": 24, "attention.value_length": 24, "rope.dimension_count": 24}
+    for change, keys in {
+        "heads that don't fill the width": head,
+        "values wider than keys": {"attention.value_length": 64},
+        "uneven groups of heads": {"attention.head_count_kv": 4},
+        "one key head": {"attention.head_count_kv": 1},
+    }.items():
+        yield change, llama_cpp.build(name, folder, keys)
 
 
 def disagreements(cases, folder):
@@ -109,7 +124,7 @@ def test_check_agrees_with_llama_cpp_on_a_sound_model_and_each_single_fault(name
     assert llama_cpp.refusals([sound]) == [None]
     assert result("check", sound, "--strict")["coverage"]["checked"] == len(model.tensors)
 
-    changes = [*tensor_faults(model), *key_faults(model), *other_layouts(model)]
+    changes = [*tensor_faults(model), *key_faults(model), *other_layouts(model), *other_sizes(name, tmp_path)]
     cases = {f"{model.architecture}: {change}": changed for change, changed in changes}
     assert not "\n".join(disagreements(cases, tmp_path))
 

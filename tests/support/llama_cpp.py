@@ -18,6 +18,7 @@ BASE = {
     "attention.head_count_kv": 2,
     "attention.layer_norm_rms_epsilon": 1e-5,
     "attention.layer_norm_epsilon": 1e-5,
+    "rope.dimension_count": 16,
     "rope.freq_base": 1e4,
     "vocab_size": 40,
 }
@@ -90,7 +91,7 @@ MODELS = {
     "falcon": {},
     "falcon-h1": HEAD | MAMBA2,
     "gemma": HEAD,
-    "gemma-embedding": HEAD | WINDOW,
+    "gemma-embedding": HEAD | WINDOW | {"block_count": 6},
     "gemma2": HEAD | WINDOW,
     "gemma3": HEAD | WINDOW | {"block_count": 7},
     "gemma3n": HEAD | WINDOW | {"block_count": 22},
@@ -206,10 +207,12 @@ def is_wanted(name, model):
 
 
 def build(name, folder, keys=None):
-    """The model of that name in MODELS, with every tensor that llama.cpp has a place for."""
+    """The model of that name in MODELS, with every tensor that llama.cpp has a place for. It has none if
+    llama.cpp refuses the keys."""
     model = Model(name.split()[0], BASE | MODELS[name], {}).changed(keys)
     lines = [line.split() for line in ask("tensors", model.write(folder / "keys.gguf"))]
-    assert lines[-1][0] != "refused", " ".join(lines[-1])
+    if lines[-1][0] == "refused":
+        return model
     return model.changed(tensors={name: [*map(int, ne)] for name, *ne in lines if is_wanted(name, model)})
 
 
