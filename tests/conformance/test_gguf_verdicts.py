@@ -2,6 +2,7 @@
 
 import json
 import re
+from dataclasses import replace
 
 import pytest
 from support import llama_cpp
@@ -143,3 +144,40 @@ def test_check_agrees_with_llama_cpp_on_draft_layers(name, tmp_path):
     assert not "\n".join(
         disagreements({f"{name}: {change}": each for change, each in cases.items()}, tmp_path)
     )
+
+
+def renamed(model, old, new):
+    return replace(model, tensors={name.replace(old, new): ne for name, ne in model.tensors.items()})
+
+
+def ollamas_hybrid(model):
+    keys = {"attention.head_count_kv": [0, 2, 0, 2], "rope.dimension_sections": ("i32[]", [4, 2, 2])}
+    return renamed(model, "ssm_dt.bias", "ssm_dt").changed(keys, {"mtp.fc.weight": [192, 96]})
+
+
+# What Ollama's compatibility layer undoes before llama.cpp sees the file.
+OLLAMA = {
+    "qwen35moe": ollamas_hybrid,
+    "qwen3next": ollamas_hybrid,
+    "lfm2": lambda model: renamed(model, "token_embd_norm", "output_norm").changed(
+        {"feed_forward_length": 240}
+    ),
+    "gemma4": lambda model: model.changed(tensors={"a.conv1d.0.weight": [8], "v.patch_embd.weight": [8]}),
+    "gemma3n": lambda model: model.changed(
+        {"vocab_size": 262400},
+        {
+            "token_embd.weight": [96, 262400],
+            "per_layer_token_embd.weight": [5632, 262144],
+            "output.weight": None,
+        },
+    ),
+    "gpt-oss": lambda model: replace(renamed(model, "attn_output", "attn_out"), architecture="gptoss"),
+    "olmo2": lambda model: replace(model, architecture="olmo3"),
+}
+
+
+@pytest.mark.parametrize("name", OLLAMA)
+def test_ollamas_layouts_pass_although_llama_cpp_refuses_them(name, tmp_path):
+    path = OLLAMA[name](llama_cpp.build(name, tmp_path)).write(tmp_path / "ollama.gguf")
+    assert llama_cpp.refusals([path]) != [None]
+    assert result("check", path, "--strict")["coverage"]["checked"] > 0
