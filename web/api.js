@@ -42,7 +42,8 @@ function fromReport(command, { tensor }) {
     (script) => command !== "dump" || JSON.parse(script.textContent).name === tensor,
   );
   if (!found) throw new Error("This is not in the report. `assay serve` shows it.");
-  return found.textContent;
+  // Inside a <script>, each "<" had to be written as an escape.
+  return found.textContent.replace(/\\(\\|u003c)/g, (escaped) => (escaped.length > 2 ? "<" : escaped));
 }
 
 /** @param {string} command @param {State} parameters @param {Watcher} watcher */

@@ -1,8 +1,9 @@
 // What the charts share: axes, and marks that can be explored with a pointer or the keyboard.
 import { el, fill, part, svg } from "./dom.js";
+import { tensorLink } from "./state.js";
 
 /** @typedef {{x: number, y: number, width: number, height: number}} Box */
-/** @typedef {Box & {tip: () => string[], href?: string}} Mark the first line of a tip is its title */
+/** @typedef {Box & {tip: () => string[], tensor?: string}} Mark the first line of a tip is its title */
 /** @typedef {{title: string, low: number, high: number, label: (value: number) => string, binary?: boolean}} Axis */
 
 const ARROWS = new Map([
@@ -56,7 +57,7 @@ function neighbour(marks, from, [dx, dy]) {
 }
 
 /**
- * A picture in which the pointer or the arrow keys pick a mark, and a click or Enter follows it.
+ * A picture in which the pointer or the arrow keys pick a mark, and a click or Enter opens its tensor.
  * @param {string} label
  * @param {number} width
  * @param {number} height
@@ -70,7 +71,7 @@ export function picture(label, width, height, drawing, marks) {
   /** @param {Mark} [mark] */
   const pick = (mark) => {
     current = mark;
-    root.classList.toggle("leads", Boolean(mark?.href));
+    root.classList.toggle("leads", Boolean(mark?.tensor));
     for (const side of /** @type {const} */ (["x", "y", "width", "height"]))
       cursor.setAttribute(side, `${mark?.[side] ?? 0}`);
     if (mark) showTip(mark.tip(), cursor.getBoundingClientRect());
@@ -82,7 +83,7 @@ export function picture(label, width, height, drawing, marks) {
     const [x, y] = [clientX - left, clientY - top];
     pick(marks.find((m) => x >= m.x && x < m.x + m.width && y >= m.y && y < m.y + m.height));
   };
-  const follow = () => current?.href && location.assign(current.href);
+  const follow = () => current?.tensor && location.assign(tensorLink(current.tensor));
   /** @param {KeyboardEvent} event */
   const onkeydown = (event) => {
     const way = ARROWS.get(event.key);

@@ -22,15 +22,17 @@ const namesCard = (title, names) =>
   );
 
 /** @param {Commands["diff"]} diff */
-function differences({ summary, differs, tensors, settings, only_in_a, only_in_b }) {
+function differences({ other, summary, differs, tensors, settings, ...names }) {
   const grid = measureCards("Change by layer and role", tensors, {
     measures: { relative: "Relative error", rmse: "RMSE", max_abs: "Largest change" },
     remark: (pair) => pair.note ?? pair.status,
+    isUnsound: (pair) => Boolean(pair.non_finite),
     zero: "identical",
     columns: {
       Tensor: nameLink,
       Status: (pair) => pair.note ?? pair.status,
-      Type: (pair) => (pair.type_a === pair.type_b ? pair.type_a : `${pair.type_a} → ${pair.type_b}`),
+      Type: (pair) =>
+        pair.type_a === pair.type_b ? pair.type_a : `${pair.type_a}\u00a0→\u00a0${pair.type_b}`,
       ">Relative error": (pair) => real(pair.relative, 3),
       ">RMSE": (pair) => real(pair.rmse, 3),
       ">Largest change": (pair) => real(pair.max_abs, 3),
@@ -44,11 +46,13 @@ function differences({ summary, differs, tensors, settings, only_in_a, only_in_b
     "The other": ({ b }) => settingView(b),
   };
   return [
-    notice(differs ? "note" : "good", summary),
+    notice(differs ? "note" : "good", isReport ? `Against ${other}: ${summary}` : summary),
     ...(tensors.length > 0 ? grid : []),
     settings.length > 0 && card("Settings that differ", null, table(settings, sides)),
-    namesCard("Only in this model", only_in_a),
-    namesCard("Only in the other", only_in_b),
+    namesCard("Only in this model", names.only_in_a),
+    namesCard("Only in the other", names.only_in_b),
+    namesCard("Not comparable, in this model", names.unpaired_a),
+    namesCard("Not comparable, in the other", names.unpaired_b),
   ];
 }
 

@@ -4,7 +4,6 @@ import { colorAt, colorBar, DIVERGING, extent, NOT_FINITE, SEQUENTIAL, swatch } 
 import { el, responsive, svg } from "./dom.js";
 import { clipped, plural, real } from "./format.js";
 import { groupBy, roleOf, sortedBy, stackOf } from "./places.js";
-import { tensorLink } from "./state.js";
 import { aside } from "./widgets.js";
 
 /**
@@ -16,11 +15,11 @@ import { aside } from "./widgets.js";
 const MOST = { stacks: 12, layers: 1000, roles: 64 };
 const ROW_HEIGHT = 24;
 const CHARACTER_WIDTH = 6.7;
-const OUTLIER = 4; // times the median, where the colour is fullest
+const OUTLIER = 2; // times the median, where the colour is fullest
 
 /** Each cell against the median of its role, so that an odd layer stands out. @param {string} title */
 export const relativeScale = (title) => ({
-  legend: colorBar(`${title}, against its role's median`, DIVERGING, ["¼×", "½×", "1×", "2×", "4×"]),
+  legend: colorBar(`${title}, against its role's median`, DIVERGING, ["≤ ½×", "1×", "≥ 2×"]),
   of: (/** @type {number[]} */ peers) => {
     const median = sortedBy(peers, Number)[peers.length >> 1];
     return (/** @type {number} */ value) =>
@@ -53,7 +52,7 @@ function drawStack(stack, cells, scale, room) {
   const roles = sortedBy([...groupBy(cells, roleOf)], ([role]) => role).slice(0, MOST.roles);
   const letters = Math.min(Math.max(...roles.map(([role]) => role.length)), room < 600 ? 16 : 36);
   const left = 12 + letters * CHARACTER_WIDTH;
-  const width = Math.min(Math.max(Math.floor((room - left) / layers.length), 6), 96);
+  const width = Math.min(Math.max(Math.floor((room - left) / layers.length), 6), 160);
   const bottom = roles.length * ROW_HEIGHT;
 
   /** @type {SVGElement[]} */
@@ -86,7 +85,7 @@ function drawStack(stack, cells, scale, room) {
         ...detail(),
         count > 1 ? `the largest of ${plural(count, "tensor")} here` : "",
       ];
-      marks.push({ ...box, tip, href: tensorLink(name) });
+      marks.push({ ...box, tip, tensor: name });
     }
   });
   const every = [1, 2, 5].find((step) => step * width >= 24) ?? 10;
@@ -110,6 +109,7 @@ function drawStack(stack, cells, scale, room) {
 export function grid(cells, scale, zero) {
   const inLayers = cells.filter((cell) => cell.layer != null);
   if (inLayers.length === 0) return aside("These tensors are not in numbered layers, so there is no grid.");
+  if (inLayers.every(({ value }) => value === null)) return aside("No values were measured.");
   const stacks = [...groupBy(inLayers, stackOf)];
   const legend = el(
     "div",
@@ -122,7 +122,9 @@ export function grid(cells, scale, zero) {
       el("span", "", `${MOST.stacks} of ${stacks.length} runs of layers are drawn`),
   );
   const drawn = responsive((room) =>
-    stacks.slice(0, MOST.stacks).flatMap(([stack, members]) => drawStack(stack, members, scale, room)),
+    stacks
+      .slice(0, MOST.stacks)
+      .flatMap(([stack, members]) => drawStack(stacks.length > 1 ? stack : "", members, scale, room)),
   );
   return el("div", "grid", drawn, legend);
 }

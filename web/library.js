@@ -25,27 +25,19 @@ export const namedSources = () =>
 
 /** @param {Found[]} models @param {State} [place] where they were found */
 function modelTable(models, place) {
+  /** @param {Found} found */
+  const href = ({ source }) => link({ source, from: place?.source, revision: place?.revision });
   /** @type {Record<string, (found: Found) => import("./dom.js").Child>} */
-  const inspected = {
-    Architecture: (found) => found.architecture,
-    ">Parameters": (found) => found.parameters != null && rounded(found.parameters),
+  const columns = {
+    Model: (found) => el("a", { class: "name", href: href(found) }, found.name || found.source),
     Check: (found) => found.verdict && verdictBadge(found.verdict),
+    Architecture: (found) => found.architecture,
+    Type: (found) => found.quantization,
+    ">Parameters": (found) => found.parameters != null && rounded(found.parameters),
+    ">Size": (found) => found.bytes != null && size(found.bytes),
   };
-  return table(
-    models,
-    {
-      Model: ({ name, source }) =>
-        el(
-          "a",
-          { class: "name", href: link({ source, from: place?.source, revision: place?.revision }) },
-          name || source,
-        ),
-      Type: (found) => found.quantization,
-      ">Size": (found) => found.bytes != null && size(found.bytes),
-      ...(models.some((found) => found.verdict) && inspected),
-    },
-    50,
-  );
+  const filled = Object.entries(columns).filter(([, cell]) => models.some(cell));
+  return el("div", "models", table(models, Object.fromEntries(filled), 50));
 }
 
 /** @param {State} place */
@@ -58,7 +50,7 @@ const scanned = (place) =>
 export function library() {
   const named = task(async () => {
     const sources = await namedSources();
-    const files = sources.filter(({ folder }) => !folder).map(({ source }) => ({ source, name: source }));
+    const files = sources.filter(({ folder }) => !folder);
     /** @param {{source: string}} file */
     const open = ({ source }) => el("a", { class: "name", href: link({ source }) }, source);
     return [
@@ -80,10 +72,12 @@ export function library() {
 }
 
 /** The models in a source that did not open as one, such as a repository of quantizations. */
-export async function choicesIn() {
+export async function choicesIn(/** @type {string} */ why) {
   const { source, revision } = state();
   const models = await quietScan({ source, revision });
-  return models.length > 1 && card("Choose a model", null, modelTable(models, { source, revision }));
+  return (
+    models.length > 1 && card("Choose a model", null, modelTable(models, { source, revision }), aside(why))
+  );
 }
 
 /** The Hub repository that a model was read from, at the revision that its source names. @param {Info} info */

@@ -46,12 +46,24 @@ function inspect(event) {
   render();
 }
 
+/** The theme that the user chose for this tab, if any. @param {string} [choice] */
+function keptTheme(choice) {
+  try {
+    if (choice) sessionStorage.setItem("theme", choice);
+    return sessionStorage.getItem("theme") ?? "";
+  } catch {
+    return choice ?? ""; // a viewer that sandboxes a report gives it no storage
+  }
+}
+
 function themeButton() {
-  const root = document.documentElement;
-  root.dataset.theme = sessionStorage.getItem("theme") ?? "";
+  const { dataset } = document.documentElement;
+  dataset.theme = keptTheme();
   const self = button("", () => {
-    root.dataset.theme = getComputedStyle(root).colorScheme === "dark" ? "light" : "dark";
-    sessionStorage.setItem("theme", root.dataset.theme);
+    const isDark = dataset.theme
+      ? dataset.theme === "dark"
+      : matchMedia("(prefers-color-scheme: dark)").matches;
+    dataset.theme = keptTheme(isDark ? "light" : "dark");
   });
   return Object.assign(self, { className: "theme", ariaLabel: "Switch between light and dark" });
 }
@@ -106,9 +118,10 @@ async function modelView(watcher) {
 }
 
 /** What does not open as a model may hold several, or be one that `check` has more to say about. */
-async function offerMore(/** @type {HTMLElement} */ place) {
-  const more = (await choicesIn()) || (await ask("check", model(), {}).then(findingsCard, () => null));
-  if (more) place.append(more);
+async function offerMore(/** @type {HTMLElement} */ place, /** @type {string} */ message) {
+  const choices = await choicesIn(message);
+  if (choices) fill(place, choices);
+  else if (await ask("check", model(), {}).catch(() => false)) place.append(findingsCard());
 }
 
 function render() {

@@ -41,7 +41,7 @@ export function measureCards(title, rows, { measures, remark, againstRole, zero,
       grid(cells, isRelative ? relativeScale(label) : sharedScale(label, cells), isRelative ? "" : zero),
     );
     const largest = sortedBy(cells, (cell) => worstFirst(cell.value)).map((cell) => cell.row);
-    fill(list, card(`Every tensor, by ${label}`, null, table(largest, columns)));
+    fill(list, card(`${label}, largest first`, null, table(largest, columns)));
   };
   const measure = choice("measure", "Measure", measures, draw);
   const scale = choice("scale", "Colour", { role: "Within each role", shared: "One scale" }, draw);

@@ -2,11 +2,11 @@
 import { swatch, typeColors } from "./colors.js";
 import { el, fill, responsive } from "./dom.js";
 import { findingsCard } from "./findings.js";
-import { grouped, percent, plural, real, rounded, size } from "./format.js";
-import { bytesOf, groupBy, sortedBy } from "./places.js";
+import { grouped, percent, plural, rounded, size } from "./format.js";
+import { storedTypes } from "./places.js";
 import { viewLink } from "./state.js";
 import { answered } from "./task.js";
-import { treemap } from "./treemap.js";
+import { bundled, treemap } from "./treemap.js";
 import { aside, card, choice, facts, figures, table } from "./widgets.js";
 
 /** @param {number | null} count */
@@ -57,7 +57,7 @@ function architectureCard({ dimensions: d, quantization: q, ...info }) {
     [
       "RoPE",
       listed(
-        d.rope_base && `base ${real(d.rope_base, 8)}`,
+        d.rope_base && `base ${grouped(d.rope_base)}`,
         d.rope_type,
         d.rope_factor && `factor ${d.rope_factor}`,
       ),
@@ -75,9 +75,9 @@ function architectureCard({ dimensions: d, quantization: q, ...info }) {
         listed(q.method, q.format, q.bits && `${q.bits} bits`, q.group_size && `groups of ${q.group_size}`),
     ],
     [
-      "Files",
+      "Stored as",
       listed(
-        info.files < info.files_expected ? `${info.files} of ${info.files_expected}` : `${info.files}`,
+        `${info.files < info.files_expected ? `${info.files} of ` : ""}${plural(info.files_expected, "file")}`,
         size(info.file_bytes),
       ),
     ],
@@ -117,24 +117,19 @@ const componentsCard = (components) =>
     }),
   );
 
-/** The stored types, the largest share first. @param {Tensor[]} tensors */
-export function storedTypes(tensors) {
-  const types = [...groupBy(tensors, (t) => t.type)].map(([name, some]) => ({ name, bytes: bytesOf(some) }));
-  return sortedBy(types, (type) => -type.bytes);
-}
-
 function bytesCard() {
   const body = el("div");
   /** @param {Commands["tensors"]} listing */
   const show = ({ tensors, total }) => {
     if (total.bytes === 0) return aside("There are no weights here.");
-    const types = storedTypes(tensors);
+    const bundles = bundled(tensors);
+    const types = storedTypes(bundles);
     const colorOf = typeColors(types.map((type) => type.name));
     const legend = types.map(({ name, bytes }) =>
       swatch(colorOf(name), el("b", "", name), `${size(bytes)} · ${percent(bytes / total.bytes)}`),
     );
     return [
-      responsive((width) => treemap(tensors, outer.chosen(), colorOf, width)),
+      responsive((width) => treemap(bundles, outer.chosen(), colorOf, width)),
       el("div", "legend", legend),
     ];
   };

@@ -23,11 +23,15 @@ export function roleOf({ name, role }) {
 export function groupBy(rows, keyOf) {
   /** @type {Map<K, T[]>} */
   const groups = new Map();
+  /** @type {{key: K, group: T[]} | undefined} neighbours are mostly of one group, and then need no look-up */
+  let last;
   for (const row of rows) {
     const key = keyOf(row);
-    const group = groups.get(key);
-    if (group) group.push(row);
-    else groups.set(key, [row]);
+    if (last?.key !== key || !last) {
+      last = { key, group: groups.get(key) ?? [] };
+      if (last.group.length === 0) groups.set(key, last.group);
+    }
+    last.group.push(row);
   }
   return groups;
 }
@@ -48,3 +52,9 @@ export function sortedBy(rows, keyOf) {
 
 /** What these take in their files. A tied tensor's bytes are another's. @param {Tensor[]} tensors */
 export const bytesOf = (tensors) => tensors.reduce((sum, t) => sum + (t.alias_of ? 0 : t.bytes), 0);
+
+/** The stored types, the largest share first. @param {Tensor[]} tensors */
+export function storedTypes(tensors) {
+  const types = [...groupBy(tensors, (t) => t.type)].map(([name, some]) => ({ name, bytes: bytesOf(some) }));
+  return sortedBy(types, (type) => -type.bytes);
+}

@@ -34,7 +34,7 @@ function progressView(cancel) {
 
 /**
  * @param {(watcher: Watcher) => Promise<Child | Child[]>} work
- * @param {(place: HTMLElement) => void} [onFailure] to add to the error
+ * @param {(place: HTMLElement, message: string) => void} [onFailure] to add to the error
  */
 export function task(work, onFailure) {
   const place = el("div", "task");
@@ -51,7 +51,7 @@ export function task(work, onFailure) {
       const again = button("Try again", start);
       const { message } = /** @type {Error} */ (error);
       fill(place, signal.aborted ? notice("note", "Cancelled.", again) : notice("error", message, again));
-      if (!signal.aborted) onFailure?.(place);
+      if (!signal.aborted) onFailure?.(place, message);
     }
     running.delete(place);
     place.ariaBusy = null;

@@ -2,8 +2,7 @@
 import { swatch, typeColors } from "./colors.js";
 import { el, fill } from "./dom.js";
 import { grouped, plural, shape, size } from "./format.js";
-import { storedTypes } from "./overview.js";
-import { bytesOf, naturalKey, sortedBy } from "./places.js";
+import { bytesOf, naturalKey, sortedBy, storedTypes } from "./places.js";
 import { virtualRows } from "./rows.js";
 import { advance, remember, state } from "./state.js";
 import { answered } from "./task.js";
@@ -57,7 +56,11 @@ function rowView(row, colorOf) {
     return rowView({ label: row.name, path: "", depth: 0, tensors: [row], isBranch: false }, colorOf);
   const [first] = row.tensors;
   const fold = row.isBranch ? (row.unfolded ? "unfolded" : "folded") : "";
-  const label = el("span", { class: `name ${fold}`, "--depth": row.depth, title: row.label }, row.label);
+  const label = el(
+    "span",
+    { class: `name ${fold}`, "--depth": row.depth, title: row.label },
+    el("bdi", { dir: "ltr" }, row.label),
+  );
   const about = row.isBranch
     ? [el("span"), el("span", "dim", plural(row.tensors.length, "tensor"))]
     : [swatch(colorOf(first.type), first.type), el("span", "", shape(first.shape))];

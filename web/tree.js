@@ -5,11 +5,20 @@ import { groupBy } from "./places.js";
 
 const MOST_DEPTH = 32;
 
-/** The longest run of whole fields that all begin with. @param {Tensor[]} tensors */
-function commonPath(tensors) {
-  let path = tensors[0].name;
-  do path = path.slice(0, path.lastIndexOf(".", path.length - 2) + 1);
-  while (path.length > 1 && !tensors.every(({ name }) => name.startsWith(path)));
+/** Faster than startsWith, as it skips what is known to agree. @param {string} name @param {string} path @param {number} from */
+function beginsWith(name, path, from) {
+  let at = path.length;
+  while (at > from && name.charCodeAt(at - 1) === path.charCodeAt(at - 1)) at--;
+  return at <= from;
+}
+
+/** The longest run of whole fields that all begin with. @param {Tensor[]} tensors @param {string} branch which they do */
+function commonPath(tensors, branch) {
+  /** @param {string} path */
+  const shorter = (path) => path.slice(0, path.lastIndexOf(".", path.length - 2) + 1);
+  let path = shorter(`${tensors[0].name}_`);
+  for (const { name } of tensors)
+    while (path.length > branch.length && !beginsWith(name, path, branch.length)) path = shorter(path);
   return path;
 }
 
@@ -20,13 +29,17 @@ function commonPath(tensors) {
  * @returns {(TreeRow & {unfolded?: boolean})[]}
  */
 export function treeRows(tensors, isUnfolded, parent = "", depth = 0) {
+  let branch = ""; // of the tensor before, which is usually this one's too
   const children = groupBy(tensors, (tensor) => {
     const dot = depth < MOST_DEPTH ? tensor.name.indexOf(".", parent.length) : -1;
-    return dot < 0 ? tensor : tensor.name.slice(parent.length, dot);
+    if (dot < 0) return tensor;
+    if (dot + 1 !== branch.length || !beginsWith(tensor.name, branch, parent.length))
+      branch = tensor.name.slice(0, dot + 1);
+    return branch;
   });
-  return [...children.values()].flatMap((members) => {
+  return [...children].flatMap(([key, members]) => {
     const isBranch = members.length > 1;
-    const path = isBranch ? commonPath(members) : members[0].name;
+    const path = isBranch ? commonPath(members, `${key}`) : members[0].name;
     const label = path.slice(parent.length, isBranch ? -1 : undefined);
     const unfolded = isBranch && isUnfolded(path, children.size === 1);
     const row = { label, path, depth, tensors: members, isBranch, unfolded };

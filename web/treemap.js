@@ -3,14 +3,25 @@ import { block, picture } from "./chart.js";
 import { svg } from "./dom.js";
 import { clipped, percent, plural, size } from "./format.js";
 import { bytesOf, groupBy, naturalKey, roleOf, sortedBy, stackOf } from "./places.js";
-import { tensorLink } from "./state.js";
 
 /** @typedef {import("./chart.js").Box} Box */
-/** @typedef {{label: string, tensors: Tensor[], bytes: number}} Group */
+/** @typedef {Tensor & {count: number}} Bundle the first of some tensors that are drawn as one, with their totals */
+/** @typedef {{label: string, tensors: Bundle[], bytes: number}} Group */
 
 const MOST_GROUPS = 200;
-const LABEL_HEIGHT = 16;
-const CHARACTER_WIDTH = 6.4;
+const HEADING_HEIGHT = 16;
+const LINE_HEIGHT = 12;
+const CHARACTER_WIDTH = 6;
+const OUTSIDE = "outside the layers";
+
+/** Joins those alike in place and type, such as a layer's experts. @param {Tensor[]} tensors @returns {Bundle[]} */
+export const bundled = (tensors) =>
+  [...groupBy(tensors, (t) => `${t.layer} ${t.type} ${roleOf(t)} ${stackOf(t)}`).values()].map((alike) => ({
+    ...alike[0],
+    alias_of: null,
+    bytes: bytesOf(alike),
+    count: alike.length,
+  }));
 
 /**
  * Fills a box with rows of groups, in their order. The rows break where the boxes' perimeters add up to the
@@ -46,7 +57,7 @@ function layOut(groups, box) {
 }
 
 /**
- * @param {Tensor[]} tensors
+ * @param {Bundle[]} tensors
  * @param {(tensor: Tensor) => string} labelOf
  * @param {(group: Group) => string | number} order
  * @param {boolean} [byType] whether to keep types apart
@@ -74,59 +85,89 @@ const largestFirst = (group) => -group.bytes;
 const inLayerOrder = ({ tensors: [first] }) =>
   first.layer == null ? "" : naturalKey(`${stackOf(first)}.${first.layer}`);
 
-/** The text, if there is room for enough of it. @param {string} text @param {Box} box @param {string} kind */
-function caption(text, { x, y, width, height }, kind) {
-  const room = Math.floor((width - 6) / CHARACTER_WIDTH);
-  if (height < LABEL_HEIGHT || room < Math.min(text.length, 7)) return [];
-  return [svg("text", { class: kind, x: x + 4, y: y + 12 }, clipped(text, room))];
+/** A label, broken into lines where it must be; nothing if it can't be whole. @param {string} text @param {Box} box */
+function caption(text, { x, y, width, height }) {
+  const room = (width - 5) / CHARACTER_WIDTH;
+  const lines = text.length <= room ? [text] : text.split(/[._ ]/);
+  if (lines.length * LINE_HEIGHT + 3 > height || lines.some((line) => line.length > room)) return [];
+  return lines.map((line, i) =>
+    svg("text", { class: "on-color", x: x + 4, y: y + (i + 1) * LINE_HEIGHT }, line),
+  );
+}
+
+/** A group's heading, if there is room for one, and the box that is left for its cells. @param {Group & Box} group */
+function frame({ label, x, y, width, height }) {
+  const head = height > 2.5 * HEADING_HEIGHT && width > 50 ? HEADING_HEIGHT : 0;
+  const gap = Math.min(3, width / 4, height / 4);
+  const text = clipped(label, Math.floor((width - 2 * gap) / CHARACTER_WIDTH));
+  return {
+    heading: head ? [svg("text", { class: "group", x: x + gap, y: y + 14 }, text)] : [],
+    inside: { x: x + gap, y: y + gap + head, width: width - 2 * gap, height: height - 2 * gap - head },
+  };
+}
+
+/** What is outside the layers stands beside them, so that they keep to rows of their own. */
+function layOutLayers(/** @type {Group[]} */ groups, /** @type {Box} */ box) {
+  const [first, ...layers] = groups;
+  if (first.label !== OUTSIDE) return layOut(groups, box);
+  const share = first.bytes / groups.reduce((sum, group) => sum + group.bytes, 0);
+  const [start, length] = /** @type {["x" | "y", "width" | "height"]} */ (
+    box.width > box.height ? ["x", "width"] : ["y", "height"]
+  );
+  const taken = share * box[length];
+  const rest = { ...box, [start]: box[start] + taken, [length]: box[length] - taken };
+  return [{ ...first, ...box, [length]: taken }, ...layOut(layers, rest)];
 }
 
 /**
- * @param {Tensor[]} tensors
+ * @param {Bundle[]} tensors
  * @param {string} outer "layer" or "role"
  * @param {(type: string) => string} colorOf
  * @param {number} width
  */
 export function treemap(tensors, outer, colorOf, width) {
   const total = bytesOf(tensors);
-  const stacks = groupBy(tensors, stackOf);
-  stacks.delete("");
+  const hasStacks = new Set(tensors.map(stackOf)).add("").size > 2;
   /** @param {Tensor} t */
-  const layerOf = (t) =>
-    t.layer == null ? "outside the layers" : `${stacks.size > 1 ? stackOf(t) : "layer"} ${t.layer}`;
+  const layerOf = (t) => (t.layer == null ? OUTSIDE : `${hasStacks ? stackOf(t) : "layer"} ${t.layer}`);
+  const roles = groupsOf(tensors, roleOf, largestFirst);
+  const ranks = new Map(roles.map(({ label }, rank) => [label, rank]));
+  /** The same in every layer, so that layers can be compared by eye. @param {Group} group */
+  const inRoleOrder = ({ label }) => ranks.get(label) ?? ranks.size;
+
+  const height = width < 600 ? 720 : 480;
+  const whole = { x: -3, y: -3, width: width + 6, height: height + 6 };
   const byLayer = outer === "layer";
-  const groups = byLayer ? groupsOf(tensors, layerOf, inLayerOrder) : groupsOf(tensors, roleOf, largestFirst);
-  const height = width < 600 ? 560 : 480;
+  const groups = byLayer
+    ? layOutLayers(groupsOf(tensors, layerOf, inLayerOrder), whole)
+    : layOut(roles, whole);
 
   /** @type {SVGElement[]} */
   const drawing = [];
   /** @type {import("./chart.js").Mark[]} */
   const marks = [];
-  for (const group of layOut(groups, { x: -2, y: -2, width: width + 4, height: height + 4 })) {
-    const head = group.height > 2.5 * LABEL_HEIGHT && group.width > 50 ? LABEL_HEIGHT : 0;
-    const gap = Math.min(2, group.width / 4, group.height / 4);
-    const inside = {
-      x: group.x + gap,
-      y: group.y + gap + head,
-      width: group.width - 2 * gap,
-      height: group.height - 2 * gap - head,
-    };
-    if (head) drawing.push(...caption(group.label, { ...group, x: group.x - 1, y: group.y + 2 }, "group"));
+  for (const group of groups) {
+    const { heading, inside } = frame(group);
     const cells = groupsOf(
       group.tensors,
       byLayer ? roleOf : layerOf,
-      byLayer ? largestFirst : inLayerOrder,
+      byLayer ? inRoleOrder : inLayerOrder,
       true,
     );
+    drawing.push(...heading);
     for (const cell of layOut(cells, inside).filter((c) => c.width * c.height >= 1)) {
-      const [{ name, type }, another] = cell.tensors;
-      drawing.push(block(cell, colorOf(type), "block parted"), ...caption(cell.label, cell, "on-color"));
+      const [{ name, type, layer }] = cell.tensors;
+      const count = cell.tensors.reduce((sum, bundle) => sum + bundle.count, 0);
+      drawing.push(
+        block(cell, colorOf(type), "block parted"),
+        ...caption(byLayer ? cell.label : `${layer ?? type}`, cell),
+      );
       const tip = () => [
-        another ? `${plural(cell.tensors.length, "tensor")}, such as ${name}` : name,
+        count > 1 ? `${plural(count, "tensor")}, such as ${name}` : name,
         `${group.label} · ${cell.label}`,
         `${type} · ${size(cell.bytes)} · ${percent(cell.bytes / total)}`,
       ];
-      marks.push({ ...cell, tip, href: tensorLink(name) });
+      marks.push({ ...cell, tip, tensor: name });
     }
   }
   return picture("Bytes by layer and role", width, height, drawing, marks);

@@ -120,9 +120,24 @@ interface Stats {
 
 interface Pair extends Placed, Record<"relative" | "rmse" | "max_abs" | "cosine", Real> {
   status: string;
+  non_finite: Count;
   note: string | null;
   type_a: string;
   type_b: string;
+}
+
+interface Fit
+  extends Record<
+    "context" | "weights_bytes" | "cache_bytes" | "total_bytes" | "memory_bytes" | "longest_context",
+    Count
+  > {
+  working_bytes: number;
+  cache_type: string;
+  fits: boolean | null;
+  unknown: string[];
+  cache: { kind: string; layers: number; tokens: Count; bytes: Count }[];
+  curve: { context: number; total_bytes: Count }[];
+  llama_cpp?: { flags: string; layers: number; gpu_layers: number; gpu_bytes: Count; cpu_bytes: Count };
 }
 
 interface Found {
@@ -151,7 +166,10 @@ interface Commands {
     >;
   };
   diff: {
+    other: string;
     summary: string;
+    unpaired_a: string[];
+    unpaired_b: string[];
     differs: boolean;
     tensors: Pair[];
     settings: { key: string; a: unknown; b: unknown }[];

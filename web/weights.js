@@ -66,7 +66,7 @@ export function weightsView(info) {
   const body = el("div");
   /** @param {Stats} stats */
   const show = (stats) => (stats.updates?.length ? updatesCards(stats.updates) : weightsCards(stats));
-  const draw = () => fill(body, answered("stats", { against: state().base }, show));
+  const draw = () => fill(body, answered("stats", { roles: "true", against: state().base }, show));
   draw();
   const asksForBase = info.kind === "adapter" && !isReport;
   return [

@@ -36,6 +36,8 @@ static const assay_option_info serve_options[] = {
 static const assay_option_info report_options[] = {
     {"output", "FILE", "where to write it; - is standard output (default: report.html)"},
     {"headers", NULL, "leave out whatever needs the values"},
+    {"context"},
+    {"memory"},
     {"variant"},
     {"single"},
     {"revision"},

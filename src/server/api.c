@@ -23,10 +23,10 @@ static const endpoint endpoints[] = {
     {"tensors", "match moe-only sort group fold roles"},
     {"meta", "match", .second = "key"},
     {"check", "set deep explain ignore against"},
-    {"stats", "match histogram sort group against", .reads_values = true},
+    {"stats", "match histogram sort group roles against", .reads_values = true},
     {"dump", "slice pool", .second = "tensor", .needs = "pool", .reads_values = true},
     {"diff", "match headers", .second = "other", .reads_values = true},
-    {"fit", "context cache-type parallel memory"},
+    {"fit", "context cache-type parallel memory working"},
     {"scan", "list", .lists = true},
 };
 

@@ -26,7 +26,7 @@ typedef struct {
 typedef struct {
     const char *command;
     const char *takes; /* which of the user's options */
-    setting option;    /* one of its own, if it has a name */
+    setting own[2];    /* and of its own, those that have a name */
     assay_operand second;
 } question;
 
@@ -58,8 +58,8 @@ static assay_status run(reporter *r, const question *q, assay_error *err) {
     assay_options *options;
     assay_result *result = NULL;
     assay_status status = make_options(r, q->takes, &options, err);
-    if (status == ASSAY_OK && q->option.name)
-        status = assay_options_set(options, q->option.name, q->option.value, err);
+    for (size_t i = 0; status == ASSAY_OK && i < COUNT_OF(q->own) && q->own[i].name; i++)
+        status = assay_options_set(options, q->own[i].name, q->own[i].value, err);
     if (status == ASSAY_OK)
         status =
             assay_run(&result, q->command, operands, q->second.text || q->second.model ? 2 : 1, options, err);
@@ -92,7 +92,7 @@ static void answer_on_values(reporter *r) {
     while (count <= MOST_WEIGHTS_IN_DETAIL && assay_model_weight(r->models[0], count, &weight))
         count++;
     bool in_detail = count <= MOST_WEIGHTS_IN_DETAIL;
-    answer(r, (question){"stats", "", {"histogram", in_detail ? "true" : "false"}});
+    answer(r, (question){"stats", "", {{"roles"}, {"histogram", in_detail ? "true" : "false"}}});
     if (!in_detail || !r->is_local || count == 0)
         return; /* heat maps would download a remote model a second time */
 
@@ -100,18 +100,22 @@ static void answer_on_values(reporter *r) {
     int side = (int)fmin(LARGEST_SIDE, sqrt(HEAT_MAP_CELLS / (double)count));
     snprintf(grid, sizeof grid, "%dx%d", side, side);
     for (size_t i = 0; assay_model_weight(r->models[0], i, &weight); i++)
-        answer(r, (question){"dump", "", {"pool", grid}, {weight.name}});
+        answer(r, (question){"dump", "", {{"pool", grid}}, {weight.name}});
 }
 
 static assay_status answer_all(reporter *r, assay_error *err) {
     for (size_t i = 0; i < r->given->operand_count; i++)
         TRY(open_operand(r, i, err));
     bool headers_only = settings_flag(r->given->settings, "headers");
+    question fit = {"fit", "context memory"};
+    if ((settings_value(r->given->settings, "context") || settings_value(r->given->settings, "memory")) &&
+        run(r, &fit, err) == ASSAY_USAGE)
+        return ASSAY_USAGE;
     answer(r, (question){"info", ""});
     answer(r, (question){"check", ""});
-    answer(r, (question){"tensors", "", {"roles"}});
+    answer(r, (question){"tensors", "", {{"roles"}}});
     answer(r, (question){"meta", ""});
-    answer(r, (question){"fit", "context memory"});
+    answer(r, fit);
     if (r->models[1])
         answer(r, (question){"diff", "headers", .second.model = r->models[1]});
     if (!headers_only)

@@ -17,12 +17,11 @@ static size_t step(const char *c) {
     return *c == '\\' ? 2 : 1;
 }
 
-/* Up to `separator`, which is '/' or the escaped '\\' of Windows. NULL if the string ends first. */
-static const char *next_separator(const char *c, const char *separator) {
-    for (; *c != '"' && *c != '\0'; c += step(c))
-        if (strncmp(c, separator, strlen(separator)) == 0)
-            return c;
-    return NULL;
+/* NULL if the string ends first. */
+static const char *next_slash(const char *c) {
+    while (!strchr("/\"", *c))
+        c += step(c);
+    return *c == '/' ? c : NULL;
 }
 
 /* Whether the text from `start` to `end` is a file here, or with `usual_too` a usual root. */
@@ -38,24 +37,27 @@ static bool is_known(const char *start, const char *end, bool usual_too) {
 /* Where the folders of a path end; `c` if it starts none. A space ends a path, unless the folder is there. */
 static const char *skip_unix_folders(const char *c) {
     const char *end = c[0] == '~' && c[1] == '/' ? c + 1 : NULL;
-    if (c[0] == '/' && isalpha((unsigned char)c[1])) {
-        end = next_separator(c + 1, "/");
+    if (c[0] == '/' && !strchr("/.", c[1])) {
+        end = next_slash(c + 1);
         end = end && is_known(c, end, true) ? end : NULL;
     }
     if (!end)
         return c;
-    for (const char *next; (next = next_separator(end + 1, "/")) && next - c < PATH_MAX; end = next)
+    for (const char *next; (next = next_slash(end + 1)) && next - c < PATH_MAX; end = next)
         if (memchr(end, ' ', (size_t)(next - end)) && !is_known(c, next, false))
             break;
     return end + 1;
 }
 
+/* A template may have "A:\n" written out, so a folder must look like one. */
 static const char *skip_windows_folders(const char *c) {
-    if (!isupper((unsigned char)c[0]) || strncmp(c + 1, ":\\\\", 3) != 0)
+    static const char separator[] = "\\\\";
+    if (!isupper((unsigned char)c[0]) || c[1] != ':' || strncmp(c + 2, separator, 2) != 0)
         return c;
-    for (const char *next; (next = next_separator(c, "\\\\"));)
-        c = next + 2;
-    return c;
+    const char *first = c + 4, *end = first;
+    for (size_t length; length = strcspn(end, "\\\"'{}<>|:"), strncmp(end + length, separator, 2) == 0;)
+        end += length + 2;
+    return strcspn(first, "\\") > 1 && end > first ? end : c;
 }
 
 static const char *skip_token(const char *c) {

@@ -26,7 +26,7 @@ def report(*args, **options):
 def test_it_holds_the_commands_answers():
     held = answers(report(write_llama(), write_llama_gguf()))
     assert set(held) == {"info", "check", "tensors", "meta", "fit", "diff", "stats", "dump"}
-    assert held["stats"] == [result("stats", "llama", "--histogram")]
+    assert held["stats"] == [result("stats", "llama", "--histogram", "--roles")]
     assert held["meta"] == [result("meta", "llama")]
     assert [each["name"] for each in held["dump"]] == [row["name"] for row in held["stats"][0]["tensors"]]
     assert set(answers(report("llama", "--headers"))) == {"info", "check", "tensors", "meta", "fit"}
@@ -62,6 +62,7 @@ def test_paths_and_tokens_that_a_config_recorded_are_left_out_and_nothing_else()
         "/encoder/layer.0/MatMul",
         "</s>",
         "hf_quant_config",
+        r"{{ 'Q:\n' + q + 'A:\n\n' }}",
         "/",
     ]
     config = llama_config(values=[*private, *public])
@@ -76,6 +77,15 @@ def test_a_remote_report_holds_no_token_and_says_what_it_could_not_fetch():
     page = Path("report.html").read_text()
     assert TOKEN not in page and hub.storage_url not in page
     assert answers(page)["stats"][0]["error"]["message"] in done.stderr
+
+
+def test_it_holds_no_credential_of_an_address():
+    with StandInHub() as hub:
+        address = (
+            hub.publish(write_llama_gguf("site/m.gguf").parent).replace("//", "//me:hush@")
+            + "/m.gguf?key=hush"
+        )
+        assert "hush" not in report(address, address, env=hub.env)
 
 
 def test_only_an_earlier_report_is_replaced():
@@ -94,4 +104,5 @@ def test_a_failure_names_its_cause_and_leaves_no_file():
     assert "absent.gguf" in run("report", "absent.gguf", status=2).stderr
     assert "usage: assay report SRC" in run("report", status=2).stderr
     assert "cannot write no/r.html" in run("report", write_llama(), "--output", "no/r.html", status=2).stderr
+    assert "--memory takes a size" in run("report", "llama", "--memory", "lots", status=2).stderr
     assert not Path("report.html").exists()

@@ -201,6 +201,7 @@ def test_no_option_that_names_a_file_or_lifts_a_limit_gets_through(server):
         ("dump", "output"),
         ("check", "config"),
         ("check", "arch-file"),
+        ("fit", "arch-file"),
         ("info", "confine"),
         ("stats", "max-download"),
         ("stats", "threads"),
