@@ -69,7 +69,7 @@ store *memory_folder(arena *a, str files) {
     static const store_methods methods = {
         .list = list_files, .open = open_file, .read = read_bytes, .read_header = read_header};
     memory_store *m = NEW(a, memory_store);
-    m->store = (store){.methods = &methods, .location = "memory", .= "memory", .name = "memory"};
+    m->store = (store){.methods = &methods, .location = "memory", .address = "memory", .name = "memory"};
     for (str name;
          str_cut_prefix(&files, FILE_MARK) && str_split(&files, '\n', &name) && m->files.count < 64;) {
         size_t end = str_find(files, STR(FILE_MARK));
