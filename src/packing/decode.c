@@ -4,6 +4,7 @@
 #include "packing/unpacker.h"
 
 #define PIECE_VALUES (4 * MIB)
+#define SUMMED_VALUES (16 * RUN_VALUES)
 #define BAND_VALUES MIB
 #define BAND_COLUMNS 256
 #define TRANSPOSED_LINES 16 /* at a time: a cache line of each column */
@@ -66,28 +67,69 @@ static run run_at(const unpacker *u, uint64_t position, size_t count) {
     return (run){line / u->lines, line % u->lines, position % u->columns, count};
 }
 
+/* The run after `r`, of at most `most` values. */
+static run next_run(const unpacker *u, run r, size_t most) {
+    r.column += r.count;
+    if (r.column == u->columns)
+        r.column = 0, r.line++;
+    if (r.line == u->lines)
+        r.line = 0, r.matrix++;
+    r.count = MIN_OF(most, u->columns - r.column);
+    return r;
+}
+
 /* Up to RUN_VALUES values. `out` needs room for a vector more. */
 static assay_status decode_batch(unpacker *u, uint64_t position, size_t count, float *out) {
-    run r = run_at(u, position, 0);
-    for (; count > 0; count -= r.count, out += r.count) {
-        r.count = MIN_OF(count, u->columns - r.column);
+    for (run r = run_at(u, position, 0); count > 0; count -= r.count, out += r.count) {
+        r = next_run(u, r, count);
         TRY(u->decoder->decode(u, r, out));
-        r.column = 0;
-        if (++r.line == u->lines)
-            r.line = 0, r.matrix++;
     }
     return ASSAY_OK;
 }
 
-/* Gives the values to `out`, or else adds them to `measures`. */
-static assay_status decode_along(unpacker *u, uint64_t first, uint64_t count, float *out, moments *measures) {
-    TRY(u->decoder->prepare(u, run_at(u, first, 1), run_at(u, first + count - 1, 1), false));
+static assay_status prepare_along(unpacker *u, uint64_t first, uint64_t count) {
+    return u->decoder->prepare(u, run_at(u, first, 1), run_at(u, first + count - 1, 1), false);
+}
+
+static assay_status decode_along(unpacker *u, uint64_t first, size_t count, float *out) {
+    TRY(prepare_along(u, first, count));
     for (size_t done = 0, n; (n = MIN_OF(count - done, RUN_VALUES)) > 0; done += n) {
         TRY(decode_batch(u, first + done, n, u->batch));
-        if (out)
-            memcpy(out + done, u->batch, n * sizeof *out);
-        else
-            measure_floats(measures, u->batch, n);
+        memcpy(out + done, u->batch, n * sizeof *out);
+    }
+    return ASSAY_OK;
+}
+
+/* The quick way first, and the careful way for what is left over, or from where the quick way fails. */
+static assay_status measure_as_floats(unpacker *u, uint64_t first, size_t count, moments *out) {
+    const sum_kernels *sums = ISA_CHOOSE(packed_sums);
+    size_t done = 0;
+    for (; count - done >= SUMMED_VALUES; done += SUMMED_VALUES) {
+        sums->begin(u->sums);
+        for (size_t i = 0; i < SUMMED_VALUES; i += RUN_VALUES) {
+            TRY(decode_batch(u, first + done + i, RUN_VALUES, u->batch));
+            sums->add(u->sums, u->batch, RUN_VALUES);
+        }
+        if (!sums->end(u->sums, out))
+            break;
+    }
+    for (size_t n; (n = MIN_OF(count - done, RUN_VALUES)) > 0; done += n) {
+        TRY(decode_batch(u, first + done, n, u->batch));
+        measure_floats(out, u->batch, n);
+    }
+    return ASSAY_OK;
+}
+
+static assay_status measure_in_tiles(unpacker *u, uint64_t first, size_t count, moments *out) {
+    code_tile tile;
+    tile.group = u->tile_group;
+    tile.has_offsets = u->p->part[PART_OFFSETS];
+    for (run r = run_at(u, first, 0); count > 0; count -= tile.count) {
+        for (tile.count = 0; tile.count < MIN_OF(count, TILE_VALUES);) {
+            r = next_run(u, r, MIN_OF(count, TILE_VALUES) - tile.count);
+            TRY(u->decoder->add_to_tile(u, r, &tile));
+        }
+        measure_codes(out, &tile);
     }
     return ASSAY_OK;
 }
@@ -97,9 +139,10 @@ uint64_t packed_piece_count(const weight *w) {
 }
 
 assay_status packed_measure(unpacker *u, const weight *w, uint64_t piece, moments *out, assay_error *err) {
-    uint64_t first = piece * PIECE_VALUES;
+    uint64_t first = piece * PIECE_VALUES, count = MIN_OF(PIECE_VALUES, w->packed->parameters - first);
     TRY(turn_to(u, w->packed, err));
-    return decode_along(u, first, MIN_OF(PIECE_VALUES, w->packed->parameters - first), NULL, out);
+    TRY(prepare_along(u, first, count));
+    return (u->tile_group > 0 ? measure_in_tiles : measure_as_floats)(u, first, count, out);
 }
 
 /* ---- Across it. A band of stored columns is decoded and turned, and serves the reads that fall in it. ----
@@ -147,6 +190,5 @@ assay_status packed_read(unpacker *u, const weight *w, uint64_t first, size_t co
     if (count == 0)
         return ASSAY_OK;
     TRY(turn_to(u, w->packed, err));
-    return reads_across(w->packed) ? decode_across(u, first, count, out)
-                                   : decode_along(u, first, count, out, NULL);
+    return reads_across(w->packed) ? decode_across(u, first, count, out) : decode_along(u, first, count, out);
 }

@@ -33,7 +33,7 @@ static assay_status load_zeros(unpacker *u, range groups) {
     u->by_input.zeros = zeros;
     for (uint64_t i = 0; i < count; i++, stored += width, zeros += p->outputs) {
         if (is_awq(u))
-            u->codes->awq_nibbles(zeros, stored, p->outputs);
+            u->codes->awq_nibbles(zeros, stored, p->outputs, NULL);
         else
             u->codes->stream(zeros, stored, p->outputs, p->bits, p->zeros_less_one, true);
     }
@@ -131,7 +131,7 @@ static assay_status decode(unpacker *u, run r, float *out) {
         .count = r.count, .zeros = u->by_input.zeros + at, .half_scales = u->p->scale_type == TYPE_F16};
     c.scales = u->by_input.scales + at * (c.half_scales ? 2 : 4);
     if (is_awq(u)) {
-        u->codes->awq_nibbles((int8_t *)u->numbers, stored, r.column % 8 + r.count);
+        u->codes->awq_nibbles((int8_t *)u->numbers, stored, r.column % 8 + r.count, c.zeros - r.column % 8);
         c.codes = (const int8_t *)u->numbers + r.column % 8;
     } else {
         c.field = field_in(stored, stride, r.line * u->p->bits, u->p->bits);

@@ -4,12 +4,17 @@
 #define ASSAY_PACKING_KERNELS_H
 
 #include "codec/isa.h"
+#include "codec/moments.h"
 
 /* Each gives `count` codes in their natural order. Where there is a `table`, a nibble becomes its entry. */
 typedef struct {
     void (*nibbles)(int8_t *out, const void *stored, size_t count, bool high_first, const int8_t table[16]);
-    void (*awq_nibbles)(int8_t *out, const void *stored, size_t count);
+    void (*awq_nibbles)(int8_t *out, const void *stored, size_t count,
+                        const int8_t *zeros); /* less any zeros */
     void (*nibble_of_each)(int8_t *out, const void *stored, size_t count, bool high, const int8_t table[16]);
+
+    /* Takes a zero, which is a whole number, from each `group` of codes: 16 or 32. */
+    void (*subtract)(int8_t *codes, size_t count, size_t group, const float *zeros);
 
     /* A little-endian stream of fields, each plus `bias`: if it `wraps`, modulo 2^bits. */
     void (*stream)(int8_t *out, const void *stored, size_t count, unsigned bits, int bias, bool wraps);
@@ -28,7 +33,8 @@ typedef struct {
     size_t count;
     size_t group, first_group; /* the run may begin inside one, and so have less of it */
     const float *scales;
-    const float *zeros, *offsets; /* both or neither */
+    const float *zeros;   /* only with NUMBERS_I8, and may be NULL */
+    const float *offsets; /* with NUMBERS_U8, and only then */
 } row_run;
 
 /* A field at the same place in each of many 32-bit words. It may go on in the words of `more`. */
@@ -39,7 +45,7 @@ typedef struct {
 
 /* One input of consecutive outputs: (code - zero) x scale, with a zero and a scale for each. */
 typedef struct {
-    const int8_t *codes; /* NULL if they are in `field` */
+    const int8_t *codes; /* already less their zeros. NULL if they are in `field` */
     word_field field;
     size_t count;
     const int8_t *zeros; /* unsigned, as the codes are */
@@ -53,10 +59,23 @@ typedef struct {
     void (*field)(float *out, const word_field *field, size_t count, int bias);
     void (*multiply)(float *values, size_t count, float factor, float divisor);
 
+    /* Each of `values` so many times over, the first of them `first_times`, until there are `count`. */
+    void (*repeat)(float *out, const float *values, size_t first_times, size_t times, size_t count);
+
     /* out[i] = table[indexes[i]]. `table` has `size` items. */
     void (*gather)(float *out, const float *table, size_t size, const uint32_t *indexes, size_t count);
 } value_kernels;
 
+typedef struct running_sums running_sums;
+#define RUNNING_SUMS_BYTES 512 /* aligned for any vector */
+
+typedef struct {
+    void (*begin)(running_sums *sums);
+    void (*add)(running_sums *sums, const float *values, size_t count); /* a multiple of 64 */
+    bool (*end)(const running_sums *sums, moments *m); /* false, and adds nothing, if they can't be trusted */
+} sum_kernels;
+
+ISA_DECLARE(extern const sum_kernels, packed_sums);
 ISA_DECLARE(extern const code_kernels, packed_codes);
 ISA_DECLARE(extern const value_kernels, packed_values);
 

@@ -26,6 +26,7 @@ typedef struct {
 typedef struct {
     uint32_t next; /* the next tensor of its module */
     uint8_t suffix;
+    bool usable; /* of a size that schemes can reckon with */
 } membership;
 
 typedef struct {
@@ -165,7 +166,7 @@ static bool offer(sorter *z, size_t which, uint32_t first, str stem) {
         return false;
     packed p = {.scheme = z->schemes[which], .parameters = UNKNOWN_COUNT, .matrices = 1};
     for (uint32_t at = first; at != END; at = z->members[at].next)
-        if (roles[z->members[at].suffix] < PART_COUNT && is_usable(z->tensors->items[at]))
+        if (roles[z->members[at].suffix] < PART_COUNT && z->members[at].usable)
             p.part[roles[z->members[at].suffix]] = z->tensors->items[at];
     if (!p.part[PART_CODES])
         return false;
@@ -208,7 +209,7 @@ const verdict *modules_survey(arena *scratch, survey *s, const tensor_table *ten
         uint8_t ending = suffix_of(z, name);
         size_t known = stems.names.count;
         size_t at = map_add(scratch, &stems, str_take(name, name.size - z->suffixes[ending].text.size));
-        z->members[i] = (membership){at < known ? firsts[at] : END, ending};
+        z->members[i] = (membership){at < known ? firsts[at] : END, ending, is_usable(tensors->items[i])};
         firsts[at] = i;
         quantized |= str_is(z->suffixes[ending].text, "scaled_fp8"); /* ComfyUI's marker */
     }

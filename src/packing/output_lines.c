@@ -1,180 +1,7 @@
 /* Decodes the packings in which a line is one output's weights, and runs of them share a scale. */
-#include "base/json.h"
+#include "base/bytes.h"
 #include "codec/values.h"
-#include "packing/unpacker.h"
-
-#define TILE_LINES 128 /* cuBLAS's tiles of scales */
-#define TILE_COLUMNS 4
-
-static bool has_packed_zeros(const packed *p) {
-    return p->code == CODE_CENTERED && p->part[PART_ZEROS] && p->part[PART_ZEROS]->type->id == TYPE_I32;
-}
-
-/* Other FP8 than E4M3 is rare enough to leave to the decoders of types. */
-static const type_info *type_of_codes(const packed *p) {
-    if (p->code == CODE_FLOAT8)
-        return p->float8 == TYPE_F8_E4M3 ? NULL : &type_table[p->float8];
-    return p->order == ORDER_OF_TYPE ? p->part[PART_CODES]->type : NULL;
-}
-
-/* ---- Opening ---- */
-
-/* If nothing starts afresh with each output, a matrix is one long line, which spares short rows the cost of
- * starting a run. */
-static bool is_one_line(const unpacker *u) {
-    const packed *p = u->p;
-    bool is_dense = p->order == ORDER_OF_TYPE || p->part[PART_CODES]->bytes * 8 == p->parameters * p->bits;
-    bool blocks_follow = p->block_outputs == 1
-                             ? p->inputs % p->block_inputs == 0
-                             : p->block_outputs >= p->outputs && p->block_inputs >= p->inputs;
-    return p->blocks_wrap || (is_dense && blocks_follow && p->order != ORDER_OUTPUT_PAIRS &&
-                              !p->scales_tiled && !u->groups && !has_packed_zeros(p));
-}
-
-static void measure_lines(unpacker *u) {
-    const packed *p = u->p;
-    const type_info *type = type_of_codes(p);
-    output_state *s = &u->by_output;
-    bool joined = is_one_line(u);
-    u->lines = joined ? 1 : p->outputs;
-    u->columns = joined ? p->outputs * p->inputs : p->inputs;
-    s->block_lines = joined ? 1 : p->block_outputs;
-    s->block_columns = joined && p->block_outputs > 1 ? u->columns : p->block_inputs;
-    s->blocks_down = divide_up(u->lines, s->block_lines);
-    s->blocks_across = divide_up(u->columns, s->block_columns);
-    s->lines_in_row = p->order == ORDER_OUTPUT_PAIRS ? 2 : 1;
-    s->row_bytes = p->part[PART_CODES]->bytes / (p->matrices * u->lines / s->lines_in_row);
-    if (type)
-        s->unit_codes = type->block_values, s->unit_bytes = type->block_bytes;
-    else if (p->order == ORDER_WHOLE_WORDS)
-        s->unit_codes = 32 / p->bits, s->unit_bytes = 4;
-    else
-        s->unit_codes = 8, s->unit_bytes = p->bits * s->lines_in_row;
-}
-
-static int8_t number_of_nibble(code_kind kind, int nibble) {
-    static const int8_t doubled_e2m1[8] = {0, 1, 2, 3, 4, 6, 8, 12};
-    switch (kind) {
-    case CODE_CENTERED: return (int8_t)(nibble - 8);
-    case CODE_SIGNED: return (int8_t)((nibble ^ 8) - 8);
-    case CODE_E2M1: return (int8_t)(nibble < 8 ? doubled_e2m1[nibble] : -doubled_e2m1[nibble - 8]);
-    default: return (int8_t)nibble;
-    }
-}
-
-static assay_status load_whole(unpacker *u, part_role role, size_t count, float *out) {
-    return unpacker_floats(u, role, u->p->part[role]->type, (range){0, count}, out);
-}
-
-static assay_status load_nested_offset(unpacker *u) {
-    const tensor *record = u->p->part[PART_RECORD];
-    str text = {.size = record->bytes};
-    TRY(unpacker_fetch(u, PART_RECORD, (range){0, record->bytes}, &text.data));
-    arena *scratch = arena_child(u->arena);
-    double offset = 0;
-    bool stated = datum_to_real(datum_get(json_parse(scratch, text), "nested_offset"), &offset);
-    arena_free(scratch);
-    u->by_output.nested_offset = (float)offset;
-    return stated ? ASSAY_OK
-                  : FAIL(u->err, ASSAY_DAMAGED, "%s: %s states no nested_offset",
-                         record->container->file->name, record->name.data);
-}
-
-static assay_status open_weight(unpacker *u) {
-    output_state *s = &u->by_output;
-    measure_lines(u);
-    for (int nibble = 0; nibble < 16; nibble++)
-        s->nibbles[nibble] = number_of_nibble(u->p->code, nibble);
-    s->global_of = UNKNOWN_COUNT;
-    s->global = 1;
-    if (u->p->code == CODE_TABLE)
-        TRY(load_whole(u, PART_TABLE, COUNT_OF(s->table), s->table));
-    if (u->p->nested_block == 0)
-        return ASSAY_OK;
-    TRY(load_whole(u, PART_NESTED_TABLE, COUNT_OF(s->nested_table), s->nested_table));
-    return load_nested_offset(u);
-}
-
-/* ---- Where a run's pieces are ---- */
-
-static range scaled_by(range r, uint64_t factor) {
-    return (range){r.start * factor, r.end * factor};
-}
-
-static range code_bytes(const unpacker *u, run r) {
-    const output_state *s = &u->by_output;
-    uint64_t row = (r.matrix * u->lines + r.line) >> (s->lines_in_row - 1);
-    uint64_t end = MIN_OF(s->row_bytes, divide_up(r.column + r.count, s->unit_codes) * s->unit_bytes);
-    return (range){row * s->row_bytes + r.column / s->unit_codes * s->unit_bytes, row * s->row_bytes + end};
-}
-
-/* The blocks that a run touches, along its line; then as elements of the scales. */
-static range blocks_of(const unpacker *u, run r) {
-    const output_state *s = &u->by_output;
-    return u->groups ? (range){0, s->blocks_across}
-                     : (range){r.column / s->block_columns, (r.column + r.count - 1) / s->block_columns + 1};
-}
-
-static range elements_of_blocks(const unpacker *u, run r, range blocks) {
-    const output_state *s = &u->by_output;
-    uint64_t matrix = u->p->scales_shared ? 0 : r.matrix;
-    uint64_t first = (matrix * s->blocks_down + r.line / s->block_lines) * s->blocks_across;
-    return (range){first + blocks.start, first + blocks.end};
-}
-
-static range tile_bytes(const unpacker *u, run r) {
-    uint64_t size = TILE_LINES * round_up(u->by_output.blocks_across, TILE_COLUMNS);
-    return scaled_by((range){r.line / TILE_LINES, r.line / TILE_LINES + 1}, size);
-}
-
-/* Packed zeros are a stream of bits down each column. */
-static uint64_t first_bit_of_zeros(const unpacker *u, run r) {
-    uint64_t index = r.line / u->by_output.block_lines, bits = u->p->bits, in_word = 32 / bits;
-    return u->p->order == ORDER_STREAM ? index * bits : index / in_word * 32 + index % in_word * bits;
-}
-
-static range packed_zero_bytes(const unpacker *u, run r) {
-    uint64_t bit = first_bit_of_zeros(u, r),
-             start = u->p->part[PART_ZEROS]->bytes / u->p->matrices * r.matrix;
-    range rows =
-        scaled_by((range){bit / 32, divide_up(bit + u->p->bits, 32)}, 4 * u->by_output.blocks_across);
-    return (range){start + rows.start, start + rows.end};
-}
-
-static range nested_elements(const unpacker *u, range scales) {
-    return (range){scales.start / u->p->nested_block, (scales.end - 1) / u->p->nested_block + 1};
-}
-
-static range bytes_of(const unpacker *u, part_role role, run r) {
-    const packed *p = u->p;
-    if (role == PART_CODES)
-        return code_bytes(u, r);
-    if (role == PART_SCALES && p->scales_tiled)
-        return tile_bytes(u, r);
-    if (role == PART_ZEROS && has_packed_zeros(p))
-        return packed_zero_bytes(u, r);
-    range elements = elements_of_blocks(u, r, blocks_of(u, r));
-    return scaled_by(role == PART_NESTED_SCALES ? nested_elements(u, elements) : elements,
-                     p->part[role]->type->block_bytes);
-}
-
-static assay_status prepare(unpacker *u, run first, run last, bool downward) {
-    static const part_role roles[] = {PART_CODES, PART_SCALES, PART_ZEROS, PART_OFFSETS, PART_NESTED_SCALES};
-    if (downward) { /* the next columns will want the rest of the matrix */
-        first = (run){first.matrix, 0, 0, 1};
-        last = (run){first.matrix, u->lines - 1, u->columns - 1, 1};
-    }
-    for (const part_role *role = roles; role < roles + COUNT_OF(roles); role++) {
-        if (!u->p->part[*role] || (*role == PART_NESTED_SCALES && u->p->nested_block == 0))
-            continue;
-        u->read_limits[*role] = bytes_of(u, *role, last).end;
-        if (downward)
-            TRY(unpacker_hold(u, *role, (range){bytes_of(u, *role, first).start, u->read_limits[*role]}));
-    }
-    return ASSAY_OK;
-}
-
-/* ---- Decoding ---- */
+#include "packing/output_layout.h"
 
 static void unpack_whole_words(int8_t *out, const char *words, size_t count, unsigned bits) {
     for (size_t i = 0; i < count; words += 4)
@@ -182,9 +9,8 @@ static void unpack_whole_words(int8_t *out, const char *words, size_t count, uns
             out[i++] = (int8_t)((int)(load_le32(words) >> shift & ((1u << bits) - 1)) - (1 << (bits - 1)));
 }
 
-static void unpack_integers(unpacker *u, run r, const char *stored, size_t count) {
+static void unpack_integers(unpacker *u, run r, const char *stored, size_t count, int8_t *out) {
     const packed *p = u->p;
-    int8_t *out = (int8_t *)u->numbers;
     if (p->order == ORDER_OUTPUT_PAIRS)
         u->codes->nibble_of_each(out, stored, count, r.line % 2, u->by_output.nibbles);
     else if (p->order == ORDER_WHOLE_WORDS)
@@ -211,7 +37,7 @@ static assay_status load_numbers(unpacker *u, run r, row_run *out) {
     } else {
         bool as_stored = p->bits == 8 && p->code != CODE_CENTERED;
         if (!as_stored)
-            unpack_integers(u, r, stored, count);
+            unpack_integers(u, r, stored, count, (int8_t *)u->numbers);
         *out = (row_run){(as_stored ? stored : numbers) + skipped,
                          p->code == CODE_TABLE      ? NUMBERS_IN_TABLE
                          : p->code == CODE_UNSIGNED ? NUMBERS_U8
@@ -226,7 +52,7 @@ static assay_status load_tiled_scales(unpacker *u, run r, range blocks) {
     const char *tiles;
     TRY(unpacker_fetch(u, PART_SCALES, tile_bytes(u, r), &tiles));
     const char *line = tiles + r.line % 32 * 16 + r.line % TILE_LINES / 32 * TILE_COLUMNS;
-    char bytes[RUN_VALUES / 16 + 3 * TILE_COLUMNS], *end = bytes;
+    char bytes[TILE_VALUES / 16 + 3 * TILE_COLUMNS], *end = bytes;
     for (uint64_t tile = blocks.start / TILE_COLUMNS; tile * TILE_COLUMNS < blocks.end;
          tile++, end += TILE_COLUMNS)
         memcpy(end, line + tile * TILE_LINES * TILE_COLUMNS, TILE_COLUMNS);
@@ -242,10 +68,14 @@ static assay_status load_nested_scales(unpacker *u, range elements) {
     const char *codes;
     TRY(unpacker_fetch(u, PART_SCALES, elements, &codes));
     TRY(unpacker_floats(u, PART_NESTED_SCALES, u->p->part[PART_NESTED_SCALES]->type, outer, u->zeros));
-    float *scale = u->scales;
-    for (uint64_t i = elements.start, block = outer.start; i < elements.end; block++)
-        for (uint64_t end = MIN_OF(elements.end, count_mul(block + 1, u->p->nested_block)); i < end; i++)
-            *scale++ = s->nested_table[(uint8_t)*codes++] * u->zeros[block - outer.start] + s->nested_offset;
+    float *scales = u->scales, offset = s->nested_offset;
+    for (uint64_t at = elements.start, block = outer.start; at < elements.end; block++) {
+        size_t count = MIN_OF(elements.end, count_mul(block + 1, u->p->nested_block)) - at;
+        float factor = u->zeros[block - outer.start];
+        for (size_t i = 0; i < count; i++)
+            scales[i] = s->nested_table[(uint8_t)codes[i]] * factor + offset;
+        at += count, codes += count, scales += count;
+    }
     return ASSAY_OK;
 }
 
@@ -276,6 +106,8 @@ static assay_status load_scales(unpacker *u, run r, range blocks, range elements
         TRY(load_nested_scales(u, elements));
     else
         TRY(unpacker_floats(u, PART_SCALES, &type_table[p->scale_type], elements, u->scales));
+    if (p->part[PART_OFFSETS])
+        TRY(unpacker_floats(u, PART_OFFSETS, p->part[PART_OFFSETS]->type, elements, u->offsets));
     return apply_global(u, r.matrix, blocks.end - blocks.start);
 }
 
@@ -298,7 +130,7 @@ static void spread_groups(unpacker *u, run r, row_run *row) {
           *zeros = unpacker_room(u, &u->group_zeros, size);
     u->values->gather(scales, row->scales, count, u->groups + r.column, r.count);
     row->scales = scales;
-    row->group = 1;
+    row->group = row->first_group = 1;
     if (row->zeros) {
         u->values->gather(zeros, row->zeros, count, u->groups + r.column, r.count);
         row->zeros = zeros;
@@ -315,18 +147,43 @@ static assay_status decode(unpacker *u, run r, float *out) {
     row.scales = u->scales;
     row.group = u->by_output.block_columns;
     row.first_group = row.group - (r.column - blocks.start * row.group);
-    if (p->part[PART_ZEROS] || p->part[PART_OFFSETS]) {
-        row.zeros = p->part[PART_ZEROS] ? u->zeros : u->nothing;
-        row.offsets = p->part[PART_OFFSETS] ? u->offsets : u->nothing;
-    }
+    row.zeros = p->part[PART_ZEROS] ? u->zeros : NULL;
+    row.offsets = u->offsets;
     if (p->part[PART_ZEROS])
         TRY(load_zeros(u, r, blocks, elements));
-    if (p->part[PART_OFFSETS])
-        TRY(unpacker_floats(u, PART_OFFSETS, p->part[PART_OFFSETS]->type, elements, u->offsets));
+
     if (u->groups)
         spread_groups(u, r, &row);
     u->values->row(out, &row);
     return ASSAY_OK;
 }
 
-const line_decoder output_lines = {open_weight, prepare, decode};
+/* From one number for each block of the run to one for each group of the tile. */
+static float *repeat_for_tile(const unpacker *u, run r, const code_tile *tile, const float *of_blocks,
+                              float *of_tile) {
+    unsigned shift = tile->group == 16 ? 4 : 5;
+    size_t block = u->by_output.block_columns;
+    float *out = of_tile + (tile->count >> shift);
+    u->values->repeat(out, of_blocks, (block - r.column % block) >> shift, block >> shift, r.count >> shift);
+    return out;
+}
+
+static assay_status add_to_tile(unpacker *u, run r, code_tile *tile) {
+    range blocks = blocks_of(u, r), elements = elements_of_blocks(u, r, blocks);
+    int8_t *codes = tile->codes + tile->count;
+    const char *stored;
+    TRY(unpacker_fetch(u, PART_CODES, code_bytes(u, r), &stored));
+    unpack_integers(u, r, stored, r.count, codes);
+    TRY(load_scales(u, r, blocks, elements));
+    repeat_for_tile(u, r, tile, u->scales, tile->scales);
+    if (tile->has_offsets) {
+        repeat_for_tile(u, r, tile, u->offsets, tile->offsets);
+    } else if (u->p->part[PART_ZEROS]) {
+        TRY(load_zeros(u, r, blocks, elements));
+        u->codes->subtract(codes, r.count, tile->group, repeat_for_tile(u, r, tile, u->zeros, tile->offsets));
+    }
+    tile->count += r.count;
+    return ASSAY_OK;
+}
+
+const line_decoder output_lines = {output_layout_open, output_layout_prepare, decode, add_to_tile};

@@ -25,10 +25,11 @@ unpacker *unpacker_make(arena *a) {
     for (size_t role = 0; role < PART_COUNT; role++)
         u->windows[role].arena = a;
     arena_defer(a, release_downloads, u);
-    float **buffers[] = {&u->numbers, &u->scales, &u->zeros, &u->offsets, &u->nothing, &u->batch};
+    float **buffers[] = {&u->numbers, &u->scales, &u->zeros, &u->offsets, &u->batch};
     size_t size = (RUN_VALUES + RUN_SLACK) * sizeof(float);
     for (size_t i = 0; i < COUNT_OF(buffers); i++)
         *buffers[i] = memset(unpacker_room(u, &(spare){0}, size), 0, size);
+    u->sums = unpacker_room(u, &(spare){0}, RUNNING_SUMS_BYTES);
     return u;
 }
 
@@ -37,6 +38,7 @@ void unpacker_begin(unpacker *u, const packed *p, assay_error *err) {
     u->err = err;
     u->decoder = NULL;
     u->groups = NULL;
+    u->tile_group = 0;
     u->band.columns = (range){0};
     memset(u->read_limits, 0, sizeof u->read_limits);
 }

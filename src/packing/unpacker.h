@@ -4,6 +4,7 @@
 #define ASSAY_PACKING_UNPACKER_H
 
 #include "base/checked.h"
+#include "codec/tile.h"
 #include "packing/census.h"
 #include "packing/download.h"
 #include "packing/kernels.h"
@@ -36,6 +37,9 @@ typedef struct {
      * line. */
     assay_status (*prepare)(unpacker *u, run first, run last, bool downward);
     assay_status (*decode)(unpacker *u, run r, float *out);
+
+    /* Adds a run to a tile, if `open` has set `tile_group`. */
+    assay_status (*add_to_tile)(unpacker *u, run r, code_tile *tile);
 } line_decoder;
 
 extern const line_decoder output_lines, input_lines;
@@ -70,6 +74,7 @@ struct unpacker {
     const packed *p;             /* the weight that all the rest is about; NULL if none */
     const line_decoder *decoder; /* NULL until it has opened the weight */
     uint64_t lines, columns;
+    size_t tile_group;      /* 0 unless it can be measured on its codes, which is quicker: see codec/tile.h */
     const uint32_t *groups; /* of each input; NULL if the groups are runs */
 
     output_state by_output;
@@ -80,8 +85,9 @@ struct unpacker {
         range columns;
     } band; /* what `band_values` holds, transposed */
 
+    running_sums *sums;
     spare group_numbers, group_scales, group_zeros, strip_bytes, band_values;
-    float *numbers, *scales, *zeros, *offsets, *nothing, *batch; /* RUN_VALUES + RUN_SLACK each, aligned */
+    float *numbers, *scales, *zeros, *offsets, *batch; /* RUN_VALUES + RUN_SLACK each, aligned */
 };
 
 /* Forgets the last weight. */

@@ -29,15 +29,21 @@ INLINE vfloat load_numbers(const row_run *run, number_form form, size_t at) {
     }
 }
 
+/* An unsigned number is shifted by its offset, and any other by its zero. */
+INLINE const float *shifts_of(const row_run *run, number_form form) {
+    return form == NUMBERS_U8 ? run->offsets : run->zeros;
+}
+
+INLINE vfloat value_of(vfloat x, number_form form, bool shifts, vfloat scale, vfloat shift) {
+    return !shifts ? x * scale : form == NUMBERS_U8 ? x * scale + shift : (x - shift) * scale;
+}
+
 /* A group that is not whole vectors runs over into the next, which then overwrites that. */
 INLINE void scale_group(float *out, const row_run *run, number_form form, bool shifts, size_t number,
                         size_t at, size_t count) {
-    float scale = run->scales[number], zero = shifts ? run->zeros[number] : 0,
-          offset = shifts ? run->offsets[number] : 0;
-    for (size_t i = 0; i < count; i += LANES) {
-        vfloat x = load_numbers(run, form, at + i);
-        vstore(out + at + i, shifts ? (x - zero) * scale + offset : x * scale);
-    }
+    vfloat scale = vsplat(run->scales[number]), shift = vsplat(shifts ? shifts_of(run, form)[number] : 0);
+    for (size_t i = 0; i < count; i += LANES)
+        vstore(out + at + i, value_of(load_numbers(run, form, at + i), form, shifts, scale, shift));
 }
 
 /* Short groups are unrolled, which takes their size as a constant. */
@@ -51,8 +57,8 @@ INLINE void scale_groups(float *out, const row_run *run, number_form form, bool 
 
 INLINE void scale_each(float *out, const row_run *run, number_form form, bool shifts) {
     for (size_t i = 0; i < run->count; i += LANES) {
-        vfloat x = load_numbers(run, form, i), scale = vload(run->scales + i);
-        vstore(out + i, shifts ? (x - vload(run->zeros + i)) * scale + vload(run->offsets + i) : x * scale);
+        vfloat shift = shifts ? vload(shifts_of(run, form) + i) : (vfloat){0};
+        vstore(out + i, value_of(load_numbers(run, form, i), form, shifts, vload(run->scales + i), shift));
     }
 }
 
@@ -67,21 +73,20 @@ INLINE void scale_row(float *out, const row_run *run, number_form form, bool shi
     }
 }
 
-INLINE void scale_form(float *out, const row_run *run, number_form form) {
-    if (run->zeros)
-        scale_row(out, run, form, true);
-    else
-        scale_row(out, run, form, false);
-}
-
 static void row(float *out, const row_run *given) {
-    row_run run = *given; /* a copy that `out` can't overlap stays in registers */
+    row_run run = *given; /* copies that `out` can't overlap stay in registers */
+    float table[16];
     switch (run.form) {
-    case NUMBERS_I8: scale_form(out, &run, NUMBERS_I8); break;
-    case NUMBERS_U8: scale_form(out, &run, NUMBERS_U8); break;
-    case NUMBERS_IN_TABLE: scale_form(out, &run, NUMBERS_IN_TABLE); break;
-    case NUMBERS_E4M3: scale_form(out, &run, NUMBERS_E4M3); break;
-    case NUMBERS_F32: scale_form(out, &run, NUMBERS_F32); break;
+    case NUMBERS_I8:
+        run.zeros ? scale_row(out, &run, NUMBERS_I8, true) : scale_row(out, &run, NUMBERS_I8, false);
+        break;
+    case NUMBERS_U8: scale_row(out, &run, NUMBERS_U8, true); break;
+    case NUMBERS_IN_TABLE:
+        run.table = memcpy(table, run.table, sizeof table);
+        scale_row(out, &run, NUMBERS_IN_TABLE, false);
+        break;
+    case NUMBERS_E4M3: scale_row(out, &run, NUMBERS_E4M3, false); break;
+    case NUMBERS_F32: scale_row(out, &run, NUMBERS_F32, false); break;
     }
 }
 
@@ -97,9 +102,10 @@ INLINE vint load_field(const word_field *f, bool straddles, size_t at) {
 INLINE void scale_column(float *out, const column_run *run, bool half_scales) {
     const char *scales = run->scales;
     for (size_t i = 0; i < run->count; i += LANES) {
-        vint codes = run->codes ? vload_u8(run->codes + i) : load_field(&run->field, run->field.more, i);
+        vint codes = run->codes ? vload_i8(run->codes + i)
+                                : load_field(&run->field, run->field.more, i) - vload_u8(run->zeros + i);
         vfloat scale = half_scales ? vload_f16(scales + 2 * i) : vload(scales + 4 * i);
-        vstore(out + i, to_float(codes - vload_u8(run->zeros + i)) * scale);
+        vstore(out + i, to_float(codes) * scale);
     }
 }
 
@@ -123,6 +129,16 @@ static void multiply(float *values, size_t count, float factor, float divisor) {
         vstore(values + i, divisor == 1 ? vload(values + i) * factor : vload(values + i) / divisor * factor);
 }
 
+static void repeat(float *out, const float *values, size_t first_times, size_t times, size_t count) {
+    if (times == 1) {
+        memcpy(out, values, count * sizeof *out);
+        return;
+    }
+    for (size_t at = 0, end = first_times; at < count; at = end, end += times, values++)
+        for (size_t i = at; i < MIN_OF(end, count); i += LANES)
+            vstore(out + i, vsplat(*values));
+}
+
 static void gather(float *out, const float *table, size_t size, const uint32_t *indexes, size_t count) {
     /* A short table is quicker to search 16 items at a time than to load from. */
     if (LANES < 16 || size > 128) {
@@ -139,4 +155,4 @@ static void gather(float *out, const float *table, size_t size, const uint32_t *
     }
 }
 
-const value_kernels ISA(packed_values) = {row, column, field, multiply, gather};
+const value_kernels ISA(packed_values) = {row, column, field, multiply, repeat, gather};

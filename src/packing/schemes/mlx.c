@@ -26,6 +26,7 @@ static void choose_float_mode(packed *p, uint64_t group_bits) {
         p->bits = float_modes[i].bits;
         p->code = float_modes[i].code;
         p->float8 = TYPE_F8_E4M3;
+        p->part[PART_OFFSETS] = NULL;
         p->scale_type = float_modes[i].scale_type;
     }
 }

@@ -16,6 +16,8 @@ void describe_scaled(packed *p, survey *s) {
     p->code = is_float8(codes) ? CODE_FLOAT8 : CODE_SIGNED;
     p->float8 = codes->type->id;
     p->type_name = !is_float8(codes) ? "INT 8-bit" : is_exponent(scales) ? "MXFP8" : "FP8 scaled";
+    if (is_float8(codes))
+        p->part[PART_ZEROS] = NULL; /* FP8 is symmetric, though early releases saved zeros for it */
     if (!scales)
         return;
     p->scale_type = is_exponent(scales) ? TYPE_F8_E8M0 : p->scale_type;
