@@ -76,7 +76,7 @@ assay_status web_open(store *base, arena *a, const char *name, store_file **out,
 typedef struct {
     remote_store *store;
     const char *folder;
-    str_list names;
+    const str *names;
     uint64_t *sizes; /* UNKNOWN_COUNT for those that are not there */
     arena **scratch; /* for each worker */
 } guesses;
@@ -95,7 +95,7 @@ static assay_status try_guess(void *context, size_t task, size_t worker, assay_e
     arena *a = arena_child(g->scratch[worker]);
     store_file *file;
     assay_status status =
-        web_open(&g->store->store, a, path_join(a, g->folder, g->names.items[task].data), &file, err);
+        web_open(&g->store->store, a, path_join(a, g->folder, g->names[task].data), &file, err);
     g->sizes[task] = status == ASSAY_OK && !is_web_page(a, file) ? file->size : UNKNOWN_COUNT;
     arena_free(a);
     return status == ASSAY_NOT_FOUND ? ASSAY_OK : status;
@@ -130,6 +130,40 @@ static assay_status add_components(remote_store *s, arena *a, const char *folder
     return ASSAY_OK;
 }
 
+/* Adds those that are there, of the names from `first` on. */
+static assay_status try_names(remote_store *s, arena *a, const char *folder, const name_map *names,
+                              size_t first, store_listing *out, assay_error *err) {
+    size_t count = names->names.count - first, workers = store_workers(&s->store, 0, count);
+    if (count == 0)
+        return ASSAY_OK;
+    guesses g = {s, folder, names->names.items + first, NEW_ARRAY(a, uint64_t, count),
+                 NEW_ARRAY(a, arena *, workers)};
+    for (size_t i = 0; i < workers; i++)
+        g.scratch[i] = arena_child(a);
+    TRY(pool_run(try_guess, &g, count, workers, err));
+    for (size_t i = 0; i < count; i++)
+        if (g.sizes[i] != UNKNOWN_COUNT)
+            PUSH(a, *out, (store_entry){g.names[i], .size = g.sizes[i]});
+    return ASSAY_OK;
+}
+
+/* The first shard that an index names tells the others. Whatever is wrong with the index shows later. */
+static assay_status guess_from_index(remote_store *s, arena *a, const char *index, name_map *names,
+                                     assay_error *err) {
+    const store_file *file;
+    TRY(store_open(&s->store, a, index, &file, err));
+    cursor c = cursor_make(a, err);
+    store_cursor(&c, file, 0, file->size);
+    json_reader j = json_begin(&c, JSON_PYTHON);
+    for (json_enter(&j, '{'); json_member(&j) && !str_is(j.key, "weight_map");)
+        json_skip(&j);
+    json_enter(&j, '{');
+    str shard = json_member(&j) ? json_string(&j) : (str){0};
+    if (name_stays_inside(shard) && !str_contains(shard, "/"))
+        guess_siblings(a, names, str_copy(a, shard));
+    return c.state == CURSOR_UNREADABLE ? err->status : ASSAY_OK;
+}
+
 static assay_status guess(remote_store *s, arena *a, const char *folder, const char *known,
                           store_listing *out, assay_error *err) {
     name_map names = {0};
@@ -137,14 +171,12 @@ static assay_status guess(remote_store *s, arena *a, const char *folder, const c
         guess_siblings(a, &names, str_of(known));
     for (size_t i = 0; i < COUNT_OF(usual_names) && !is_gguf_name(str_of(known)); i++)
         map_add(a, &names, str_of(usual_names[i]));
-    size_t count = names.names.count, workers = store_workers(&s->store, 0, count);
-    guesses g = {s, folder, names.names, NEW_ARRAY(a, uint64_t, count), NEW_ARRAY(a, arena *, workers)};
-    for (size_t i = 0; i < workers; i++)
-        g.scratch[i] = arena_child(a);
-    TRY(pool_run(try_guess, &g, count, workers, err));
-    for (size_t i = 0; i < count; i++)
-        if (g.sizes[i] != UNKNOWN_COUNT)
-            PUSH(a, *out, (store_entry){g.names.items[i], .size = g.sizes[i]});
+    TRY(try_names(s, a, folder, &names, 0, out, err));
+    size_t asked = names.names.count;
+    for (size_t i = 0; i < out->count; i++)
+        if (str_ends(out->items[i].name, ".index.json"))
+            TRY(guess_from_index(s, a, path_join(a, folder, out->items[i].name.data), &names, err));
+    TRY(try_names(s, a, folder, &names, asked, out, err));
     return listing_has(out, "model_index.json") ? add_components(s, a, folder, out, err) : ASSAY_OK;
 }
 

@@ -54,6 +54,7 @@ def write_assorted_models():
     large = llama_config(vocab_size=9000)
     write_llama("all/sharded", shards=3)
     write_llama("all/modèle [v2] #1?", large)
+    write_llama(write_llama("all/both", shards=2))
     write_llama("all/wrong", llama_config(num_key_value_heads=4), llama_tensors())
     write_llama("all/holed", shards=3).joinpath(SHARD).unlink()
     write_llama_gguf("all/long.gguf", llama_gguf_keys(large), llama_gguf_tensors(large))
@@ -67,6 +68,7 @@ def write_assorted_models():
         "sharded",
         "modèle [v2] #1?",
         "wrong",
+        "both",
         "pipe",
         f"sharded/{SHARD}",
         "holed/" + SHARD.replace("2", "1"),
