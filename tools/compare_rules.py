@@ -78,16 +78,16 @@ def is_section(value: Any) -> bool:
 
 def shrunk(config: Config, rng: random.Random) -> Config:
     """Few layers and experts, which is what makes a model quick to build."""
-    small = {key: shrunk(value, rng) if is_section(value) else value for key, value in config.items()}
+    small: Config = {key: shrunk(value, rng) if is_section(value) else value for key, value in config.items()}
     for key, value in config.items():
         if type(value) is int and EXPERT_COUNT.fullmatch(key):
             small[key] = min(value, rng.choice([8, 16]))
         elif type(value) is int and LAYER_COUNT.fullmatch(key) and value > 7:
-            small[key] = rng.randint(4, 7)
+            small[key] = count = rng.randint(4, 7)
             small.pop("per_layer_config", None)
             for other, items in config.items():
                 if isinstance(items, list) and len(items) == value:
-                    small[other] = items[: small[key] - 1] + items[-1:]
+                    small[other] = items[: count - 1] + items[-1:]
                 elif other == "num_kv_shared_layers" and items:
                     small[other] = 1
     return small

@@ -19,13 +19,13 @@ void unbind_to(matcher *m, size_t count) {
 }
 
 /* A key's default sees the keys of its section and what was bound before it, wherever it is first used. */
-static binding *visible_binding(const matcher *m, const symbol *name) {
+static size_t visible_binding(const matcher *m, const symbol *name) {
     for (size_t at = name->binding; at > 0; at = m->bindings.items[at - 1].shadowed) {
-        binding *b = &m->bindings.items[at - 1];
+        const binding *b = &m->bindings.items[at - 1];
         if (at <= m->hidden_from || at > m->hidden_to || (b->key && b->section == m->default_section))
-            return b;
+            return at - 1;
     }
-    return NULL;
+    return NOT_FOUND;
 }
 
 void complain(matcher *m, const rule *r, const setting *about, str message) {
@@ -70,14 +70,14 @@ static setting *find_setting(matcher *m, const binding *b) {
     return look_up(m, b->section, b->key->spellings.items[0]);
 }
 
-static value evaluate_default(matcher *m, const binding *b, const key_rule *key, value index) {
+static value evaluate_default(matcher *m, size_t at, const key_rule *key, value index) {
     if (!key->fallback || !matcher_descend(m, key->fallback->at))
         return UNKNOWN_VALUE;
     size_t from = m->hidden_from, to = m->hidden_to, outer = m->bindings.count;
     const section *previous = m->default_section;
-    m->hidden_from = (size_t)(b - m->bindings.items);
+    m->hidden_from = at;
     m->hidden_to = outer;
-    m->default_section = b->section;
+    m->default_section = m->bindings.items[at].section;
     if (key->items.name)
         bind_name(m, key->items.name, index);
     value v = evaluate(m, key->fallback);
@@ -90,15 +90,15 @@ static value evaluate_default(matcher *m, const binding *b, const key_rule *key,
 }
 
 /* A per-layer key has a default only for its items: as a whole it is null unless it is stated. */
-static value key_value(matcher *m, binding *b) {
+static value key_value(matcher *m, size_t at) {
+    binding *b = &m->bindings.items[at];
     if (b->read && b->read_under == m->in.override)
         return b->value;
-    size_t at = (size_t)(b - m->bindings.items);
     setting *s = find_setting(m, b);
     const key_rule *key = s->stated && b->for_null ? b->for_null : b->key;
     value v = gives_value(s, key)                ? value_of(s->value)
               : key->items.name && !m->verifying ? (value){0}
-                                                 : evaluate_default(m, b, key, UNKNOWN_VALUE);
+                                                 : evaluate_default(m, at, key, UNKNOWN_VALUE);
     if (!s->stated)
         s->value = v.datum;
     b = &m->bindings.items[at]; /* the list may have moved */
@@ -116,9 +116,9 @@ static void report_unknown_name(matcher *m, const formula *f) {
 }
 
 value name_value(matcher *m, const formula *name) {
-    binding *b = visible_binding(m, name->name);
-    if (b)
-        return b->key ? key_value(m, b) : b->value;
+    size_t at = visible_binding(m, name->name);
+    if (at != NOT_FOUND)
+        return m->bindings.items[at].key ? key_value(m, at) : m->bindings.items[at].value;
     report_unknown_name(m, name);
     return UNKNOWN_VALUE;
 }
@@ -154,12 +154,13 @@ static value numbered_item(matcher *m, value holder, int64_t number) {
 
 value item_value(matcher *m, const formula *holder, value index) {
     value whole = evaluate(m, holder);
-    const binding *b = holder->kind == FORMULA_NAME ? visible_binding(m, holder->name) : NULL;
-    bool per_layer = b && b->key && b->key->items.name;
+    size_t at = holder->kind == FORMULA_NAME ? visible_binding(m, holder->name) : NOT_FOUND;
+    const key_rule *key = at == NOT_FOUND ? NULL : m->bindings.items[at].key;
+    bool per_layer = key && key->items.name;
     if (whole.state != VALUE_KNOWN || index.state != VALUE_KNOWN)
         return UNKNOWN_VALUE;
-    if (per_layer && whole.datum.kind == DATUM_NULL)
-        return value_from_setting(m->arena, whole.origin->setting, evaluate_default(m, b, b->key, index));
+    if (per_layer && whole.datum.kind == DATUM_NULL && whole.origin)
+        return value_from_setting(m->arena, whole.origin->setting, evaluate_default(m, at, key, index));
     if (whole.datum.kind < (per_layer ? DATUM_ARRAY : DATUM_STRING)) /* one value stands for all */
         return whole;
     int64_t number;
@@ -196,8 +197,9 @@ static void check_length(matcher *m, const key_rule *key, setting *s) {
 }
 
 void declare_key(matcher *m, const key_rule *key) {
-    binding *earlier = visible_binding(m, key->name);
-    if (earlier && earlier->section == m->in.section) { /* so a part's user can overrule it */
+    size_t at = visible_binding(m, key->name);
+    if (at != NOT_FOUND && m->bindings.items[at].section == m->in.section) {
+        binding *earlier = &m->bindings.items[at]; /* it stands, so a part's user can overrule the part */
         if (!earlier->for_null && key->replaces_null && !key->items.name)
             earlier->for_null = key;
         return;

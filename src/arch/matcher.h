@@ -77,9 +77,14 @@ typedef enum { IS_FALSE, IS_TRUE, IS_UNDECIDED } decision;
 
 /* walk.c */
 void run_statement(matcher *m, statement *s);
+void run_children(matcher *m, const statement *block);
 bool matcher_spend(matcher *m, uint64_t work);    /* false once the run should end */
 bool matcher_descend(matcher *m, const char *at); /* if true, the caller lowers `depth` when done */
 void matcher_report(matcher *m, problem p);
+
+/* search.c */
+void run_for(matcher *m, const statement *s);
+void run_either(matcher *m, statement *s);
 
 /* evaluate.c */
 value evaluate(matcher *m, const formula *f);

@@ -47,6 +47,11 @@ bool datum_is_true(const datum *d) {
     }
 }
 
+bool datum_is_quoted_number(const datum *d) {
+    uint64_t number;
+    return d->kind == DATUM_STRING && str_to_count(d->string, &number);
+}
+
 static value integer_arithmetic(char sign, int64_t p, int64_t q) {
     int64_t result;
     switch (sign) {
@@ -67,7 +72,7 @@ static value arithmetic(char sign, const datum *x, const datum *y) {
     if (is_integer(x, &i) && is_integer(y, &j))
         return integer_arithmetic(sign, i, j);
     if (!is_number(x, &p) || !is_number(y, &q))
-        return UNKNOWN_VALUE;
+        return datum_is_quoted_number(x) || datum_is_quoted_number(y) ? IMPOSSIBLE : UNKNOWN_VALUE;
     switch (sign) {
     case '+': return real(p + q);
     case '-': return real(p - q);

@@ -130,6 +130,10 @@ static void parse_advise(parser *p, statement *s) {
     parse_condition(p, s, (rule){"doubtful-setting", SEVERITY_WARNING});
 }
 
+static void parse_remark(parser *p, statement *s) {
+    parse_condition(p, s, (rule){"doubtful-setting", SEVERITY_NOTE});
+}
+
 static void parse_others(parser *p, statement *s) {
     (void)s;
     expect(p, "unchecked");
@@ -150,6 +154,7 @@ static const struct {
     {"override", STATEMENT_OVERRIDE, parse_override},
     {"require", STATEMENT_REQUIRE, parse_require},
     {"advise", STATEMENT_REQUIRE, parse_advise},
+    {"remark", STATEMENT_REQUIRE, parse_remark},
     {"classes", STATEMENT_CLASSES, parse_classes},
     {"cache", STATEMENT_CACHE, parse_assignments},
     {"state", STATEMENT_STATE, parse_assignments},

@@ -27,7 +27,8 @@ static weight_verdict compare(const matcher *m, const formula_list *extents, exp
             size_t axis = expected.rank - 1 - inner;
             if (extents->items[m->kind == DEFINES_GGUF ? inner : axis]->kind == FORMULA_ANY)
                 continue;
-            if (expected.extents[axis].state == VALUE_IMPOSSIBLE)
+            if (expected.extents[axis].state == VALUE_IMPOSSIBLE ||
+                datum_is_quoted_number(&expected.extents[axis].datum))
                 return WEIGHT_DIFFERS;
             if (!value_to_integer(expected.extents[axis], &want)) {
                 verdict = WEIGHT_UNCHECKED;
@@ -87,7 +88,7 @@ static placement place(matcher *m, const weight *w, expected_shape expected) {
                    .expected = keep_shape(m, expected)};
     if (!p.role.data && m->kind == DEFINES_GGUF)
         p.role = role_in_name(w->name);
-    p.bias = str_cut_suffix(&p.role, ".bias") || str_ends(w->name, ".bias");
+    p.bias = (p.role.data && str_cut_suffix(&p.role, ".bias")) || str_ends(w->name, ".bias");
     if (p.role.data)
         p.role = str_format(m->arena, "%.*s%.*s%.*s", STR_ARG(m->in.role_prefix), STR_ARG(p.role),
                             STR_ARG(m->in.role_suffix));

@@ -9,7 +9,7 @@
 typedef enum {
     VALUE_KNOWN,
     VALUE_UNKNOWN,   /* it needs a key that is absent and has no default, or is of a kind that doesn't fit */
-    VALUE_IMPOSSIBLE /* an overflow or a division by zero */
+    VALUE_IMPOSSIBLE /* an overflow, a division by zero, or arithmetic on a number in quotes */
 } value_state;
 
 typedef struct term term;
@@ -57,7 +57,8 @@ static inline bool value_to_integer(value v, int64_t *out) {
     return v.state == VALUE_KNOWN && datum_to_integer(&v.datum, out);
 }
 
-bool datum_is_true(const datum *d); /* as in Python */
+bool datum_is_true(const datum *d);          /* as in Python */
+bool datum_is_quoted_number(const datum *d); /* "4096", which no loader takes for a size */
 
 const operation *operation_find(str name, unsigned operands); /* NULL if there is none */
 value value_apply(arena *a, const operation *op, value x, value y);

@@ -118,9 +118,31 @@ def test_a_tower_without_rules_is_unchecked_and_the_language_model_beside_it_is_
     assert alarms(llava(llama_shapes(LLAMA), "zebra_vision")) == []
     seen = coverage("model")
     assert seen["checked"] == seen["total"] - 1
-    assert "zebra_vision" in " ".join(seen["skipped"])
+    assert "zebra_vision. Unchecked: vision_tower.stem." in " ".join(seen["skipped"])
     broken = llava(llama_shapes(LLAMA), "zebra_vision", intermediate_size=128)
     assert fixes(cause(broken)) == {"text_config.intermediate_size": 64}
+
+
+def test_packed_experts_are_checked_by_their_unpacked_shapes():
+    config = llama_config(
+        model_type="gpt_oss", architectures=["GptOssForCausalLM"], num_hidden_layers=1, head_dim=8
+    )
+    config |= {
+        "num_local_experts": 4,
+        "attention_bias": False,
+        "quantization_config": {"quant_method": "mxfp4"},
+    }
+    mlp = {"router.weight": (4, 32), "router.bias": (4,)}
+    mlp |= {"experts.gate_up_proj_bias": (4, 128), "experts.down_proj_bias": (4, 32)}
+    shapes = without(llama_shapes(config), ".mlp.") | renamed(mlp, "", "model.layers.0.mlp.")
+    tensors = {name: ("BF16", shape) for name, shape in shapes.items()}
+    tensors["model.layers.0.self_attn.sinks"] = ("BF16", (4,))
+    for matrix, groups in {"gate_up_proj": (4, 128, 1), "down_proj": (4, 32, 2)}.items():
+        tensors[f"model.layers.0.mlp.experts.{matrix}_blocks"] = ("U8", (*groups, 16))
+        tensors[f"model.layers.0.mlp.experts.{matrix}_scales"] = ("U8", groups)
+    seen = coverage(write_folder("model", config, tensors))
+    assert seen["checked"] == seen["total"]
+    assert fixes(cause("model", "--set", "intermediate_size=32")) == {"intermediate_size": 64}
 
 
 # ---- Shapes and fixes ----
@@ -168,6 +190,10 @@ def test_no_fix_is_offered_when_the_layers_disagree():
     finding = cause(folder(shapes=one_reshaped))
     assert (finding["tensors"], finding["fixes"]) == ([K_PROJ], [])
     assert all(not each["fixes"] for each in alarms(folder(shapes=one_reshaped, num_key_value_heads=4)))
+
+
+def test_a_size_in_quotes_is_a_mismatch():
+    assert fixes(cause(folder(hidden_size="32"))) == {"hidden_size": 32}
 
 
 def test_two_wrong_keys_are_two_findings():
@@ -222,6 +248,12 @@ def test_surplus_is_a_warning_in_a_folder_and_an_error_in_a_gguf():
     finding = cause(write_llama_gguf(keys=llama_gguf_keys() | {"llama.block_count": 2}))
     assert (finding["rule"], finding["severity"]) == ("surplus-tensors", "error")
     assert fixes(finding) == {"llama.block_count": 3}
+
+
+def test_a_bare_backbone_is_named_as_one():
+    assert "bare-backbone" not in text("check", folder(architectures=["LlamaModel"]))
+    backbone = folder(shapes=without(llama_shapes(LLAMA), "lm_head"), architectures=["LlamaModel"])
+    assert "note  bare-backbone" in text("check", backbone)
 
 
 def test_a_part_of_a_model_says_what_it_has():

@@ -56,6 +56,13 @@ static loader loader_of(const diagnosis *d, str *own_class) {
                                                                                    : LOADER_SAME;
 }
 
+static bool would_fail(const diagnosis *d) {
+    for (size_t i = 0; i < d->problems.count; i++)
+        if (!d->problems.items[i]->rule || d->problems.items[i]->rule->severity == SEVERITY_ERROR)
+            return true;
+    return false;
+}
+
 static size_t count_checked(const diagnosis *d) {
     size_t checked = 0;
     for (size_t i = 0; i < d->model->weights.count; i++)
@@ -90,6 +97,11 @@ static void state_coverage(const diagnosis *d) {
                        model_is_gguf(d->model) ? "llama.cpp" : "transformers");
     for (size_t i = 0; i < MIN_OF(d->layout.unknown_types.count, 4); i++)
         check_skip(ck, "There are no rules for its %s.", quoted_type(ck, d->layout.unknown_types.items[i]));
+    str_list unchecked = modules_with(d, 1u << WEIGHT_UNCHECKED);
+    builder some = {.arena = ck->arena};
+    put_some(&some, unchecked.items, unchecked.count, 3);
+    if (unchecked.count > 0)
+        check_skip(ck, "Unchecked: %s.", builder_str(&some).data);
     if (d->model->partial && d->model->weights.count > 0)
         check_skip(ck, "Not every file was read, so missing tensors can't be told.");
 }
@@ -145,7 +157,7 @@ assay_status check_architecture(checker *ck, assay_error *err) {
     loader by = ck->options->arch_file ? LOADER_SAME : loader_of(&d, &own_class);
     if (by == LOADER_OTHER)
         take_kind(&d, PROBLEM_SURPLUS);
-    if (by == LOADER_OTHER && d.problems.count > 0) {
+    if (by == LOADER_OTHER && would_fail(&d)) {
         check_skip(ck,
                    "Its own class, %s, is not what the rules for %s describe, so its layers were only "
                    "compared with each other.",

@@ -43,7 +43,7 @@ static int64_t roundest_from(const proposer *p, const setting *s, int64_t least)
 
 static void solve_extent(setting *s, void *context) {
     proposer *p = context;
-    if (s->value.kind == DATUM_BOOL || s->value.kind > DATUM_REAL)
+    if (s->value.kind == DATUM_BOOL || s->value.kind > DATUM_STRING)
         return;
     bool rises = extent_with(p, s, 1) <= extent_with(p, s, LARGEST_VALUE);
     int64_t low = 0, high = LARGEST_VALUE;

@@ -33,6 +33,9 @@ problem_list take_kind(diagnosis *d, problem_kind kind);
 /* The first axis on which a PROBLEM_SHAPE's extents differ, and the stored one. False if the ranks do. */
 bool first_difference(const problem *p, size_t *axis, uint64_t *stored);
 
+/* The modules, or lists of layers, in which some weight has one of these verdicts, each given as a bit. */
+str_list modules_with(const diagnosis *d, unsigned verdicts);
+
 /* Runs the rules as a trial, at the cost of `work_left`. False if it could not be run to its end. */
 bool run_trial(diagnosis *d, arena *a, const model *m, const match_options *options, layout *out);
 

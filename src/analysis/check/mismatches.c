@@ -22,7 +22,7 @@ void put_name_pattern(builder *b, str name) {
         while ((at == 0 || name.data[at - 1] == '.') && end < name.size && is_digit(name.data[end]))
             end++;
         bool numbered = end > at && (end == name.size || name.data[end] == '.');
-        *out++ = numbered ? '*' : name.data[at];
+        *out++ = (char)(numbered ? '*' : name.data[at]);
         at = numbered ? end : at + 1;
     }
     b->size = (size_t)(out - b->data);
@@ -91,9 +91,10 @@ static survey survey_of(arena *a, const problem_list *problems, problem_kind kin
         pattern.size = 0;
         put_name_pattern(&pattern, p->name);
         size_t known = map_find(&patterns, builder_str(&pattern));
-        if (known == NOT_FOUND) {
+        if (known >= s.families.count) {
+            known = s.families.count;
             PUSH(a, s.families, (family){p, str_copy(a, builder_str(&pattern))});
-            known = map_add(a, &patterns, s.families.items[s.families.count - 1].pattern);
+            map_add(a, &patterns, s.families.items[known].pattern);
         }
         s.families.items[known].count++;
         PUSH(a, s.names, p->name);
@@ -253,18 +254,6 @@ static const problem *first_shape(const diagnosis *d) {
     return NULL;
 }
 
-/* Names the modules that are there, when most of the model is not. */
-static void describe_part(diagnosis *d, finding *f) {
-    name_map modules = {0};
-    for (size_t i = 0; i < d->model->weights.count; i++) {
-        str module = name_layer_prefix(d->model->weights.items[i].name), layer = name_number(module, 0);
-        map_add(d->arena, &modules,
-                layer.data && module.size > layer.size ? str_take(module, module.size - layer.size - 1)
-                                                       : module);
-    }
-    finding_some(d->ck, f, "only has", &modules.names);
-}
-
 void report_remaining(diagnosis *d) {
     size_t found = 0;
     for (const problem *p; (p = first_shape(d));) {
@@ -275,8 +264,10 @@ void report_remaining(diagnosis *d) {
     problem_list missing = take_kind(d, PROBLEM_MISSING), surplus = take_kind(d, PROBLEM_SURPLUS);
     if (missing.count > 0) {
         finding *f = report_problems(d, missing);
-        if (missing.count > d->model->weights.count / 2)
-            describe_part(d, f);
+        if (missing.count > d->model->weights.count / 2) {
+            str_list stored = modules_with(d, ~0u);
+            finding_some(d->ck, f, "only has", &stored);
+        }
         finding_detail(d->ck, f, "effect",
                        model_is_gguf(d->model) ? "llama.cpp refuses the file"
                                                : "transformers fills what is missing with random values");

@@ -1,6 +1,6 @@
 /* Which of the rules' objections count. */
 #include "analysis/check/diagnosis.h"
-#include "base/checked.h"
+#include "model/names.h"
 
 static str module_of(str name) {
     size_t dot = str_find_last(name, '.');
@@ -106,6 +106,17 @@ bool first_difference(const problem *p, size_t *axis, uint64_t *stored) {
             return true;
     }
     return false;
+}
+
+str_list modules_with(const diagnosis *d, unsigned verdicts) {
+    name_map modules = {0};
+    for (size_t i = 0; i < d->model->weights.count; i++) {
+        if (!(verdicts >> d->layout.verdicts[i] & 1))
+            continue;
+        str module = name_layer_prefix(d->model->weights.items[i].name), layer = name_number(module, 0);
+        map_add(d->arena, &modules, layer.data ? module_of(module) : module);
+    }
+    return modules.names;
 }
 
 bool run_trial(diagnosis *d, arena *a, const model *m, const match_options *options, layout *out) {

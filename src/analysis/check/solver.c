@@ -74,10 +74,21 @@ static bool is_resolved(const problem *p, const void *context) {
     return verdict == WEIGHT_AGREES || verdict == WEIGHT_UNCHECKED;
 }
 
+static const datum *settings_with(arena *a, const model *m, const datum *settings, str key, datum instead) {
+    if (!model_is_gguf(m) || datum_path(settings, key))
+        return datum_keep(a, datum_with(a, settings, key, instead));
+    member_list members = {0}; /* a GGUF's keys are flat, whatever dots they have */
+    for (size_t i = 0; i < datum_member_count(settings); i++)
+        PUSH(a, members, settings->members[i]);
+    PUSH(a, members, (member){key, instead});
+    return datum_keep(a, datum_of_object(a, members.items, members.count));
+}
+
 /* Most candidates fail within the first layer, and nearly all the others on a sample of the experts. */
-static bool passes_sample(solver *s, const datum *settings) {
+static bool passes_sample(solver *s, const datum *others, datum instead) {
     diagnosis *d = s->d;
     arena *scratch = arena_child(d->arena);
+    const datum *settings = settings_with(scratch, d->model, others, s->changed, instead);
     layout l;
     bool passes =
         run_trial(d, scratch, d->model, &(match_options){settings, false, true, is_tolerable, s}, &l);
@@ -87,11 +98,13 @@ static bool passes_sample(solver *s, const datum *settings) {
     return passes;
 }
 
-static bool passes(solver *s, const datum *settings, outcome *o) {
+static bool passes(solver *s, const datum *others, str key, datum instead, outcome *o) {
     diagnosis *d = s->d;
-    *o = (outcome){settings, .model = d->model};
-    if (!passes_sample(s, settings) ||
-        !run_trial(d, d->arena, d->model, &(match_options){settings, false, false, is_tolerable, s},
+    s->changed = key;
+    if (!passes_sample(s, others, instead))
+        return false;
+    *o = (outcome){settings_with(d->arena, d->model, others, key, instead), .model = d->model};
+    if (!run_trial(d, d->arena, d->model, &(match_options){o->settings, false, false, is_tolerable, s},
                    &o->layout) ||
         loses_ground(d, &o->layout))
         return false;
@@ -134,16 +147,6 @@ static finding *settle(diagnosis *d, const outcome *o, problem_list *resolved) {
     return f;
 }
 
-static const datum *settings_with(const diagnosis *d, const datum *settings, str key, datum instead) {
-    if (!model_is_gguf(d->model) || datum_path(settings, key))
-        return datum_keep(d->arena, datum_with(d->arena, settings, key, instead));
-    member_list members = {0}; /* a GGUF's keys are flat, whatever dots they have */
-    for (size_t i = 0; i < datum_member_count(settings); i++)
-        PUSH(d->arena, members, settings->members[i]);
-    PUSH(d->arena, members, (member){key, instead});
-    return datum_keep(d->arena, datum_of_object(d->arena, members.items, members.count));
-}
-
 /* Those that resolve the most are alternatives. */
 static bool try_candidates(solver *s, candidate_list candidates) {
     diagnosis *d = s->d;
@@ -152,8 +155,7 @@ static bool try_candidates(solver *s, candidate_list candidates) {
     size_t most = 0;
     for (const candidate *c = candidates.items; c < candidates.items + candidates.count && d->work_left > 0;
          c++) {
-        s->changed = c->setting->path;
-        if (!passes(s, settings_with(d, d->settings, c->setting->path, c->value), &tried))
+        if (!passes(s, d->settings, c->setting->path, c->value, &tried))
             continue;
         size_t resolved = count_resolved(d, &tried);
         if (resolved > most)
@@ -181,11 +183,10 @@ static bool try_without_prediction_layers(solver *s) {
     uint64_t extra = datum_count_or(datum_member(d->settings, extra_key), 0);
     if (s->target->kind != PROBLEM_MISSING || extra == 0 || extra >= blocks)
         return false;
-    const datum *fewer = settings_with(d, d->settings, blocks_key, datum_of_count(d->arena, blocks - extra));
+    const datum *plain = settings_with(d->arena, d->model, d->settings, extra_key, datum_of_integer(0));
     outcome o;
     problem_list resolved;
-    s->changed = blocks_key;
-    if (!passes(s, settings_with(d, fewer, extra_key, datum_of_integer(0)), &o))
+    if (!passes(s, plain, blocks_key, datum_of_count(d->arena, blocks - extra), &o))
         return false;
     finding *f = settle(d, &o, &resolved);
     f->rule = &rule_prediction_layers;
