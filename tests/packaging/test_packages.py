@@ -13,6 +13,7 @@ import pytest
 from support.hub import StandInHub
 from support.models import llama_tensors, write_llama
 from support.processes import output
+from support.writers import write
 
 PARAMETERS = sum(tensor.size for tensor in llama_tensors().values())
 
@@ -67,13 +68,12 @@ def test_one_wheel_serves_every_python_and_distribution(wheel):
 def test_the_wheel_needs_only_the_libraries_that_manylinux_promises(from_wheel):
     shutil.copytree(next(from_wheel.glob("lib/*/site-packages")), "bare/packages")
     write_llama("bare/llama")
+    write("bare/dev/urandom", os.urandom(4096))  # where serve gets its token
     linked = output("ldd", "/bin/sh")
     loader, folder = re.search(r"/\S+/ld-\S+", linked)[0], re.search(r"(/\S+/)libc\.so", linked)[1]
     promised = ["libc.so.6", "libm.so.6", "libz.so.1", "libresolv.so.2", "libgcc_s.so.1"]
     for file in [loader, *(folder + name for name in promised)]:
-        copy = Path("bare" + file)
-        copy.parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy(file, copy)
+        write("bare" + file, Path(file).read_bytes()).chmod(0o755)
     assert_commands_work("/usr/sbin/chroot", "bare", loader, "/packages/model_assay.scripts/assay")
 
 
