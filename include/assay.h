@@ -114,8 +114,7 @@ ASSAY_API assay_status assay_model_find(const assay_model *handle, const char *n
 
 typedef enum {
     ASSAY_FLOATS, /* any weight, decoded to `float` */
-    ASSAY_STORED  /* a weight of a plain type as it is, such as I64 as `int64_t`, in this machine's byte order
-                   */
+    ASSAY_STORED  /* a plain type as it is, such as I64 as `int64_t`, in this machine's byte order */
 } assay_elements;
 
 /* Fills `out` with `count` values from position `first` on, in row-major order. `options` may be NULL. */
