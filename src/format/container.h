@@ -23,7 +23,13 @@ typedef struct {
     const uint64_t *strides; /* in elements, for a view; NULL when the elements are contiguous */
     const char *alias_of;    /* names the tensor that holds its bytes, as for a tied weight. Totals skip it */
     const char *unreadable;  /* why its bytes must not be read as values; NULL if they may be */
+    bool of_optimizer;       /* a training checkpoint keeps it beside the model */
 } tensor;
+
+/* Whether its elements count among the model's parameters. */
+static inline bool tensor_has_parameters(const tensor *t) {
+    return !t->alias_of && !t->of_optimizer;
+}
 
 typedef LIST(tensor) tensor_list;
 

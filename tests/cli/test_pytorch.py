@@ -126,6 +126,12 @@ def test_nested_tensors_and_plain_values_are_named_by_their_paths():
     }
 
 
+def test_an_optimizers_state_is_stored_but_is_not_parameters():
+    optimizer = {"state": {0: {"exp_avg": MATRIX.copy()}}, "param_groups": [{"params": [MATRIX]}]}
+    info = result("info", write_torch("m.ckpt", {"adam": optimizer, "model": {"w": MATRIX}}))
+    assert (info["parameters"], info["tensor_bytes"], info["bits_per_weight"]) == (120, 960, 32)
+
+
 def test_a_whole_module_has_the_names_of_its_state_dict():
     linear = Global("torch.nn.modules.linear", "Linear")(state={"_parameters": {"weight": MATRIX}})
     network = Global("__main__", "Net")(state={"_modules": {"first": linear, "again": linear}})

@@ -101,6 +101,9 @@ def test_a_training_checkpoint_has_its_optimizer_state_too():
         values("m.ckpt", "optimizer.state.0.exp_avg"), optimizer.state_dict()["state"][0]["exp_avg"]
     )
     assert result("meta", "m.ckpt")["metadata"]["pickle.step"] == 7
+    assert result("info", "m.ckpt")["parameters"] == sum(
+        t.numel() for t in [*module.parameters(), *module.buffers()]
+    )
 
 
 def test_a_model_with_tied_weights_is_sound_and_has_the_parameters_that_transformers_counts():

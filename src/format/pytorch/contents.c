@@ -19,6 +19,7 @@ typedef struct {
     found_tensors tensors;
     builder path;
     uint64_t depth, work, allowance;
+    bool in_optimizer;
     const char *exceeded;
 } walker;
 
@@ -110,7 +111,7 @@ static bool has_items(pickled p) {
 /* False if the call is none of those that rebuild a dense tensor. */
 static bool add_tensor(walker *w, pickled callable, pickled arguments) {
     str name = pickled_str(callable, PICKLED_GLOBAL);
-    found_tensor found = {.arguments = arguments};
+    found_tensor found = {.arguments = arguments, .of_optimizer = w->in_optimizer};
     if (!str_cut_prefix(&name, "torch._utils._rebuild_"))
         return false;
     if (str_is(name, "tensor_v2") || str_is(name, "tensor")) {
@@ -158,6 +159,22 @@ static void visit_call(walker *w, const pickled_object *o) {
     }
 }
 
+static bool has_key(const pickled_object *mapping, const char *key) {
+    for (size_t i = 0; i < mapping->items.count; i += 2)
+        if (str_is(pickled_str(mapping->items.items[i], PICKLED_TEXT), key))
+            return true;
+    return false;
+}
+
+/* Every torch.optim optimizer saves these two keys, whatever the checkpoint calls it. */
+static void visit_mapping(walker *w, const pickled_object *o) {
+    bool outer = w->in_optimizer;
+    w->in_optimizer = outer || (has_key(o, "param_groups") && has_key(o, "state"));
+    for (size_t i = 0; i < o->items.count && !w->exceeded; i += 2)
+        visit_entry(w, o->items.items[i], i / 2, o->items.items[i + 1]);
+    w->in_optimizer = outer;
+}
+
 static void visit_object(walker *w, pickled_object *o) {
     if (o->passed_over)
         return;
@@ -166,10 +183,7 @@ static void visit_object(walker *w, pickled_object *o) {
     bool is_instance = o->callable.kind != PICKLED_NONE;
     if (is_instance)
         visit_call(w, o);
-    if (!o->is_mapping)
-        visit_sequence(w, o->items);
-    for (size_t i = 0; o->is_mapping && i < o->items.count && !w->exceeded; i += 2)
-        visit_entry(w, o->items.items[i], i / 2, o->items.items[i + 1]);
+    o->is_mapping ? visit_mapping(w, o) : visit_sequence(w, o->items);
 
     /* A shared tensor has every name that leads to it. Other instances are told once: graphs of them, such as
      * configs whose nodes know their parents, have too many paths. */

@@ -10,6 +10,7 @@ typedef struct {
     pickled arguments; /* (storage, offset, size, stride, ...); None if it was saved without values */
     pickled dtype;     /* None where the storage tells it */
     bool has_flags;    /* torch negates or conjugates the stored values */
+    bool of_optimizer;
 } found_tensor;
 
 typedef LIST(found_tensor) found_tensors;

@@ -167,8 +167,12 @@ static int compare_views(const void *a, const void *b, const void *unused) {
         return x->storage < y->storage ? -1 : 1;
     if (x->start != y->start)
         return compare_counts(x->start, y->start);
-    return x->span != y->span ? compare_counts(y->span, x->span)
-                              : (y->tensor.bytes == y->span) - (x->tensor.bytes == x->span);
+    if (x->span != y->span)
+        return compare_counts(y->span, x->span);
+    if (x->tensor.of_optimizer !=
+        y->tensor.of_optimizer) /* a whole optimizer refers to the model's weights */
+        return x->tensor.of_optimizer ? 1 : -1;
+    return (y->tensor.bytes == y->span) - (x->tensor.bytes == x->span);
 }
 
 static bool is_same_view(const view *a, const view *b) {
@@ -198,7 +202,9 @@ void add_views(arena *temporary, const found_tensors *found, const storage_table
     view *views = NEW_ARRAY(temporary, view, found->count);
     size_t count = 0;
     for (size_t i = 0; i < found->count; i++) {
-        views[count] = (view){.tensor = {.name = found->items[i].name, .container = c}};
+        views[count] = (view){.tensor = {.name = found->items[i].name,
+                                         .container = c,
+                                         .of_optimizer = found->items[i].of_optimizer}};
         count += make_view(&found->items[i], storages, log, &views[count]);
     }
     sort_stable(temporary, views, count, sizeof *views, compare_views, NULL);
