@@ -219,7 +219,7 @@ def test_several_ggufs_are_listed_with_sizes_and_a_way_to_pick_one(hub, quantize
     assert f"m-BF16.gguf ({Path('many/m-BF16.gguf').stat().st_size} B)" in message
     assert "Q6_K/m-Q6_K-00001-of-00002.gguf (" in message and "mmproj" not in message
     assert hub.seen("resolve") == []
-    for offered in re.search(r"as in (\S+) or (\S+):", message).groups():
+    for offered in re.search(r"as in (\S+) or (\S+)\. To", message).groups():
         assert "Q4_K_M" in result("info", offered)["name"]
 
 
@@ -317,7 +317,7 @@ def test_offline_only_the_cache_is_read(hub):
 
 def test_the_folder_of_a_cached_repository_points_to_its_snapshot():
     snapshot = cache_snapshot("cache", "org/repo", write_llama())
-    assert f"as in {snapshot}:" in failure("info", snapshot.parent.parent)
+    assert f"as in {snapshot}. " in failure("info", snapshot.parent.parent)
 
 
 def test_the_cache_stands_in_for_a_hub_that_is_down_but_not_for_one_that_refuses(hub):
