@@ -93,7 +93,7 @@ static type_mix mix_types(arena *a, const weight_table *weights, bool has_expert
     double total = 0;
     for (size_t i = 0, at = 0; i < weights->count; i++) {
         const weight *w = &weights->items[i];
-        if (w->data->alias_of)
+        if (!tensor_has_parameters(w->data))
             continue;
         const char *name = weight_type_name(w);
         at = name == last_name ? at : map_add(a, &names, str_of(name));
@@ -123,8 +123,11 @@ static void measure_weights(arena *a, const model *m, summary *s) {
     s->tensor_bytes = model_tensor_bytes(m);
     s->types = mix_types(a, &m->weights, used > 0 && used <= experts, &in_experts);
     s->parameters = m->partial || !m->format ? UNKNOWN_COUNT : counted;
-    if (counted > 0 && counted != UNKNOWN_COUNT && s->tensor_bytes != UNKNOWN_COUNT)
-        s->bits_per_weight = (maybe_real){8 * (double)s->tensor_bytes / (double)counted, true};
+    double bytes = 0;
+    for (size_t i = 0; i < s->types.count; i++)
+        bytes += (double)s->types.items[i].bytes;
+    if (counted > 0 && counted != UNKNOWN_COUNT)
+        s->bits_per_weight = (maybe_real){8 * bytes / (double)counted, true};
     if (in_experts > 0 && s->parameters != UNKNOWN_COUNT)
         s->active_parameters = s->parameters - in_experts + in_experts / experts * used;
 }
