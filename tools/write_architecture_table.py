@@ -7,9 +7,10 @@ from itertools import groupby
 
 INTRODUCTION = """# Architectures
 
-These have [rules](rules.md), so `check` verifies their shapes, `fit` sizes their caches and `diff` pairs a folder
-with its GGUF. Any other gets the general checks, and the last line of `check` says so.
-`assay check --list-architectures` prints the same list; `tools/write_architecture_table.py` writes this page."""
+These have [rules](rules.md), so `check` verifies their shapes, `fit` sizes their caches and `diff`
+pairs a folder with its GGUF. Any other gets the general checks, and the last line of `check` says so.
+`assay check --list-architectures` prints the same list, and `tools/write_architecture_table.py` writes this
+page."""
 TITLES = {"transformers": "Folders, by `model_type`", "llama.cpp": "GGUF, by `general.architecture`"}
 
 

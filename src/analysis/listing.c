@@ -6,7 +6,8 @@
 #include "model/names.h"
 
 static listing_rows select_rows(arena *a, const model *m, const listing_options *options) {
-    listing_rows rows = {arena_alloc_unzeroed(a, m->tensors.count, sizeof(listing_row)), 0, m->tensors.count};
+    listing_rows rows = {0};
+    RESERVE(a, rows, m->tensors.count);
     for (size_t i = 0; i < m->tensors.count; i++) {
         const tensor *t = m->tensors.items[i];
         if ((options->match && !glob_matches(options->match, t->name)) ||

@@ -41,6 +41,16 @@ void arena_defer(arena *a, void (*release)(void *), void *resource);
         (list).count++;                                                                                      \
     } while (0)
 
+/* For an empty list whose length is known: it spares the copies and the slack of growing. */
+#define RESERVE(a, list, room)                                                                               \
+    ((list).items = arena_alloc_unzeroed(a, (list).capacity = (room), sizeof *(list).items))
+
+/* `EACH(const tensor, t, list)`, for anything with `items` and `count`. C leaves even NULL + 0 undefined, so
+ * the loop counts instead of comparing with the end. */
+#define EACH(type, item, list)                                                                               \
+    for (type *item = (list).items; item && (size_t)(item - (list).items) < (list).count; item++) /* NOLINT  \
+                                                                                                   */
+
 __attribute__((returns_nonnull)) void *list_grow(arena *a, void *items, size_t *capacity, size_t size);
 
 #endif

@@ -105,6 +105,7 @@ static assay_status compare_tensors(arena *a, const pairing *p, const diff_optio
         results[i].wanted = chosen[i] && !options->headers && !each->reshaped && !each->incomparable;
     }
     TRY(compare_pairs(a, p, options->threads, results, err));
+    RESERVE(a, out->rows, p->pairs.count);
     const grouping *roles;
     TRY(grouping_make(a, p->models[0], GROUP_ROLE, &roles, err));
     for (size_t i = 0; i < p->models[0]->weights.count; i++) {

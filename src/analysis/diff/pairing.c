@@ -144,6 +144,8 @@ assay_status pair_models(arena *a, const model *first, const model *second, cons
         .pair_of = NEW_ARRAY(a, size_t, first->weights.count),
         .taken = {NEW_ARRAY(a, bool, first->weights.count), NEW_ARRAY(a, bool, second->weights.count)},
     };
+    RESERVE(a, out->pairs, first->weights.count);
+    RESERVE(a, out->stretches, first->weights.count);
     if (!out->across_formats)
         return pair_like_formats(out, err);
     layout layouts[2];
