@@ -38,7 +38,9 @@ typedef struct {
     assay_operand operands[2];
     size_t operand_count;
     assay_model *models[2];
-    bool confine; /* a source that the command itself will open was not named at start */
+
+    /* Whether any source that is left for the command itself to open was named at start, and any was not. */
+    bool opens_named, opens_unnamed;
 } call;
 
 static assay_status find_endpoint(const api_request *request, const endpoint **out, assay_error *err) {
@@ -97,7 +99,8 @@ static assay_status add_source(call *c, const char *source, settings chosen, ass
         free(key);
     }
     c->operands[c->operand_count++] = (assay_operand){source, *model};
-    c->confine |= confine && !*model;
+    c->opens_named |= !*model && !confine;
+    c->opens_unnamed |= !*model && confine;
     return status == ASSAY_DAMAGED ? ASSAY_OK : status; /* `check` has findings on what does not open */
 }
 
@@ -116,8 +119,9 @@ static assay_status add_operands(call *c, assay_error *err) {
 
 static assay_status make_command_options(call *c, assay_options **out, assay_error *err) {
     const char *against = settings_value(c->query, "against");
-    bool confine = (against && !reach_covers(&c->api->reach, &against)) || c->confine;
-    TRY(make_options(c, c->query, confine, out, err));
+    if (against)
+        *(reach_covers(&c->api->reach, &against) ? &c->opens_named : &c->opens_unnamed) = true;
+    TRY(make_options(c, c->query, c->opens_unnamed || !c->opens_named, out, err));
     TRY(settings_pass(c->query, c->endpoint->options, *out, err));
     return against ? assay_options_set(*out, "against", against, err) : ASSAY_OK;
 }

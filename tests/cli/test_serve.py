@@ -196,6 +196,19 @@ def test_models_in_the_default_stores_can_be_opened(server):
     assert server.ask("info", source=found["source"])["architecture"] == "llama"
 
 
+def test_no_name_of_a_repository_leads_out_of_its_store(server):
+    Path("home/.cache/huggingface/hub/models--org--repo/snapshots/x").mkdir(parents=True)
+    for up in ("../" * steps for steps in range(1, 8)):
+        for query in [
+            {"source": Path(f"home/.cache/huggingface/hub/{up}private").absolute()},
+            {"source": f"hf://org/repo@x/{up}private"},
+            {"source": "org/repo", "revision": f"{up}private"},
+            {"source": f"ollama://{up}private"},
+            {"source": "llama", "variant": f"{up}private"},
+        ]:
+            assert server.request(server.api_path("info", **query)).status in (400, 404, 502)
+
+
 def test_no_option_that_names_a_file_or_lifts_a_limit_gets_through(server):
     for command, option in [
         ("dump", "output"),
