@@ -13,6 +13,7 @@ from playwright.sync_api import Browser, sync_playwright
 from support.server import Server, launch_chromium
 
 CLIENTS = 32
+DISCARDED = bytearray(1 << 18)  # where answers go, as the output of a command goes to /dev/null
 
 # Each resolves, after the frame has been painted, to the milliseconds that the page took.
 PAINTED = "const painted = () => new Promise((done) => requestAnimationFrame(() => setTimeout(done)));"
@@ -40,7 +41,9 @@ FILTER = f"""async (words) => {{
 def fetch(connection: HTTPConnection, path: str) -> None:
     connection.request("GET", path)
     response = connection.getresponse()
-    assert response.read() and response.status == 200
+    assert response.status == 200
+    while response.readinto(DISCARDED):
+        pass
 
 
 def api_row(server: Server, command: str, source: Path, what: str) -> Row:
@@ -64,7 +67,7 @@ def memory_row(server: Server, source: Path) -> Row:
             list(pool.map(client, range(CLIENTS)))
         return int(subprocess.check_output(["ps", "-o", "rss=", "-p", str(server.process.pid)])) / 1024
 
-    warm, after = resident_after(3000), resident_after(10_000)
+    warm, after = resident_after(1000), resident_after(10_000)
     job = f"memory over 10,000 requests from {CLIENTS} clients"
     return Row(job, f"{warm:.1f} MiB, then {after:.1f} MiB", after - warm, 4, " MiB", at_most=True)
 

@@ -8,7 +8,7 @@ import { aside } from "./widgets.js";
 
 /**
  * `value` is null where there is none, and NaN where the tensor is unsound.
- * @typedef {Placed & {value: number | null, detail: () => string[]}} Cell
+ * @typedef {Placed & {value: number | null, detail: () => string[], tensor?: string}} Cell
  * @typedef {{legend: HTMLElement, of: (peers: number[]) => (value: number) => string}} Scale
  */
 
@@ -70,7 +70,9 @@ function drawStack(stack, cells, scale, room) {
       shown.flatMap(({ value }) => (value === null || Number.isNaN(value) ? [] : [value])),
     );
     drawing.push(svg("text", { class: "end name", x: left - 8, y: y + 16 }, clipped(role, letters)));
-    for (const { name, layer, value, detail, count } of shown.filter((cell) => columnOf.has(cell.layer))) {
+    for (const { name, layer, value, detail, tensor, count } of shown.filter((cell) =>
+      columnOf.has(cell.layer),
+    )) {
       const box = { x: left + Number(columnOf.get(layer)) * width, y, width, height: ROW_HEIGHT };
       const isUnsound = Number.isNaN(value);
       drawing.push(
@@ -85,7 +87,7 @@ function drawStack(stack, cells, scale, room) {
         ...detail(),
         count > 1 ? `the largest of ${plural(count, "tensor")} here` : "",
       ];
-      marks.push({ ...box, tip, tensor: name });
+      marks.push({ ...box, tip, tensor });
     }
   });
   const every = [1, 2, 5].find((step) => step * width >= 24) ?? 10;

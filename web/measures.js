@@ -22,10 +22,15 @@ const cellValue = (value) => (typeof value === "string" ? Number.NaN : (value ??
  * @param {(row: Row) => boolean} [how.isUnsound]
  * @param {(row: Row) => string} how.remark
  * @param {boolean} [how.againstRole] whether to offer, first, the scale that compares within a role
+ * @param {boolean} [how.areModules] the rows name no tensor that could be opened
  * @param {string} how.zero what a value of 0 means
  * @param {Record<string, (row: Row) => import("./dom.js").Child>} how.columns
  */
-export function measureCards(title, rows, { measures, remark, againstRole, zero, isUnsound, columns }) {
+export function measureCards(
+  title,
+  rows,
+  { measures, remark, againstRole, zero, isUnsound, areModules, columns },
+) {
   const [picture, list] = [el("div"), el("div")];
   const draw = () => {
     const [field, label] = [measure.chosen(), measures[measure.chosen()]];
@@ -33,7 +38,15 @@ export function measureCards(title, rows, { measures, remark, againstRole, zero,
       const measured = /** @type {Real} */ (row[/** @type {keyof Row} */ (field)]);
       const value = isUnsound?.(row) ? Number.NaN : cellValue(measured);
       const detail = () => [`${label} ${real(measured)}`, remark(row)];
-      return { name: row.name, layer: row.layer, role: row.role, row, value, detail };
+      return {
+        name: row.name,
+        layer: row.layer,
+        role: row.role,
+        row,
+        value,
+        detail,
+        tensor: areModules ? undefined : row.name,
+      };
     });
     const isRelative = againstRole && scale.chosen() === "role";
     fill(

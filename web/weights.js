@@ -50,6 +50,7 @@ function updatesCards(updates) {
     measures: { ...(hasBase && { relative: "Against the base" }), rms: "RMS", l2: "L2 norm" },
     remark: (update) => update.unmeasured ?? "",
     zero: "no update",
+    areModules: true,
     columns: {
       Update: (update) => el("code", "", update.name),
       ">Rank": (update) => update.rank,

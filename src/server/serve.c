@@ -5,6 +5,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
 
 #include "server/http.h"
 #include "server/jobs.h"
@@ -98,12 +101,21 @@ static assay_status serve_until_stopped(const invocation *given, http_server *se
     return ASSAY_OK;
 }
 
+/* Left alone, glibc raises this threshold after each large block, until every thread's heap holds on to the
+ * most that it ever needed. */
+static void return_freed_memory(void) {
+#ifdef __GLIBC__
+    mallopt(M_TRIM_THRESHOLD, 128 * KIB);
+#endif
+}
+
 assay_status serve_page(const invocation *given, assay_error *err) {
     uint16_t port;
     http_server server = {.api.settings = given->settings};
     TRY(parse_port(settings_value(given->settings, "port"), &port, err));
     TRY(check_options(given, err));
     TRY(reach_make(&server.api.reach, given, err));
+    return_freed_memory();
     assay_status status = serve_until_stopped(given, &server, port, err);
     reach_free(&server.api.reach);
     return status;
