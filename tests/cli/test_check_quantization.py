@@ -183,6 +183,7 @@ def test_a_kind_of_module_that_is_plain_in_every_layer_must_be_excluded():
 def test_towers_routers_and_further_layers_may_be_plain():
     plain = [
         "visual.blocks.0.attn.q_proj",
+        "talker.model.layers.0.self_attn.q_proj",
         "model.layers.0.mlp.gate",
         "model.layers.3.mlp.up_proj",
         "mtp.0.up_proj",

@@ -136,6 +136,12 @@ static str family_of(builder *b, str module) {
     return builder_str(b);
 }
 
+/* "model.layers.", or all of a family that is in no layer. */
+static str stack_of(str family) {
+    return str_take(family, str_find(family, STR("*")));
+}
+
+/* With their stacks. */
 static name_map packed_families(audit *au) {
     const weight_table *weights = &au->model->weights;
     builder b = {.arena = au->arena};
@@ -144,8 +150,11 @@ static name_map packed_families(audit *au) {
         if (!weights->items[i].packed)
             continue;
         str family = family_of(&b, module_of(weights->items[i].name));
-        if (map_find(&families, family) == NOT_FOUND)
-            map_add(au->arena, &families, str_copy(au->arena, family));
+        if (map_find(&families, family) != NOT_FOUND)
+            continue;
+        family = str_copy(au->arena, family);
+        map_add(au->arena, &families, family);
+        map_add(au->arena, &families, stack_of(family));
     }
     return families;
 }
@@ -156,20 +165,14 @@ static bool is_beyond_the_model(const audit *au, str name) {
     return str_contains(name, "mtp") || (name_layer(name) != UNKNOWN_COUNT && name_layer(name) >= layers);
 }
 
-/* A checkpoint doesn't say which modules are linear layers. These are in any language model. */
-static bool is_surely_linear(const audit *au, str module) {
-    static const char *const towers[] = {"vis",       "audio",  "speech", "image",  "modal",
-                                         "projector", "merger", "embed",  "encoder"};
-    if (loader_in(au, WORDS("mxfp4")))
-        return false;
-    for (size_t i = 0; i < COUNT_OF(towers); i++)
-        if (str_contains(module, towers[i]))
-            return false;
-    str leaf = str_after_last(module, '.');
+/* A checkpoint doesn't say which modules are linear layers, but these are in any language model. A stack of
+ * layers with nothing packed, such as a vision tower, is left alone. */
+static bool is_surely_linear(const audit *au, const name_map *families, str family) {
+    str leaf = str_after_last(family, '.');
     if (str_is(leaf, "lm_head"))
         return loader_in(au, WORDS("compressed-tensors")) &&
                !datum_bool_or(text_setting(au->model->settings, "tie_word_embeddings"), true);
-    return name_layer(module) != UNKNOWN_COUNT &&
+    return !loader_in(au, WORDS("mxfp4")) && map_find(families, stack_of(family)) != NOT_FOUND &&
            str_is_any(leaf, WORDS("q_proj", "k_proj", "v_proj", "o_proj", "qkv_proj", "gate_proj", "up_proj",
                                   "down_proj", "gate_up_proj"));
 }
@@ -196,12 +199,12 @@ static void audit_plain(audit *au) {
     for (const weight *w = weights->items; w < weights->items + weights->count; w++) {
         if (w->packed || w->shape.rank < 2 || w->data->type->number != NUMBER_FLOAT)
             continue;
-        str module = module_of(w->name);
-        bool like_packed = map_find(&families, family_of(&b, module)) != NOT_FOUND;
+        str module = module_of(w->name), family = family_of(&b, module);
+        bool like_packed = map_find(&families, family) != NOT_FOUND;
         bool is_matrix = w->shape.rank == 2 && module.size < w->name.size;
         if (is_float8(w->data) && (like_packed || (has_marker && is_matrix && weights->packed_count == 0)))
             audit_note(au, FAULT_MISSING_PART, has_marker ? "scale_weight" : "weight_scale", w->data);
-        else if (au->claims && (like_packed || (is_matrix && is_surely_linear(au, module))) &&
+        else if (au->claims && (like_packed || (is_matrix && is_surely_linear(au, &families, family))) &&
                  must_be_excluded(au, w))
             audit_note(au, FAULT_NOT_EXCLUDED, "", w->data);
     }
