@@ -22,7 +22,7 @@ static bool list_as_plain(const tensor_table *tensors, weight *items, weight_tab
         if (gguf ? str_ends(t->name, "scale") : is_narrow(t))
             return false;
         items[i] = (weight){.name = t->name, .shape = t->shape, .data = t};
-        out->parameters = count_add(out->parameters, t->alias_of ? 0 : shape_elements(t->shape));
+        out->parameters = count_add(out->parameters, tensor_has_parameters(t) ? shape_elements(t->shape) : 0);
     }
     return true;
 }
@@ -54,7 +54,7 @@ static void add_weight(arena *a, weight_table *out, weight *items, const tensor_
         return;
     items[out->count++] = w;
     out->packed_count += w.packed != NULL;
-    out->parameters = count_add(out->parameters, w.data->alias_of ? 0 : weight_parameters(&w));
+    out->parameters = count_add(out->parameters, tensor_has_parameters(w.data) ? weight_parameters(&w) : 0);
     if (w.packed && w.packed->parameters == UNKNOWN_COUNT && !out->why_uncounted)
         out->why_uncounted = str_format(a, "%s: %s", w.data->name.data, w.packed->undecodable).data;
 }

@@ -43,7 +43,7 @@ discrepancy *audit_note(audit *au, fault_kind kind, const char *subject, const t
 void audit_suggest(audit *au, discrepancy *d, str key, datum value);
 
 /* One packed weight against the bits, groups and zeros that are claimed for it. */
-void audit_settings(audit *au, const weight *w, const claim *c);
+void audit_settings(audit *au, const weight *w, const claim *stated);
 
 /* For a model with no settings: those that its first packed weight implies. NULL if that is too little. */
 const datum *settings_implied(arena *a, const packed *p);
