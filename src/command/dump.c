@@ -39,8 +39,8 @@ static assay_status find_weight(arena *a, const model *m, str name, const weight
         return ASSAY_OK;
     }
     suggester s = {.typed = name};
-    for (size_t i = 0; i < m->weights.count; i++)
-        suggest_consider(&s, m->weights.items[i].name);
+    for (size_t i = 0; i < m->weights.names.names.count; i++)
+        suggest_consider(&s, m->weights.names.names.items[i]);
     return FAIL(err, ASSAY_NOT_FOUND, "%s has no tensor %s%s", m->source, name.data,
                 s.best.data ? suggestion(a, &s, "") : ". `assay tensors` lists them");
 }

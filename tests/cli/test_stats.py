@@ -193,5 +193,5 @@ def test_a_remote_model_is_read_in_few_requests_and_no_byte_twice():
     path = write_safetensors("site/m.safetensors", tensors)
     with StandInHub() as hub:
         assert rows("stats", f"{hub.publish('site')}/{path.name}", env=hub.env) == rows("stats", path)
-        assert len(hub.seen("GET .*m.safetensors")) < 25
+        assert len(hub.seen("GET .*m.safetensors")) < len(tensors) / 5
         assert sum(end - start for start, end in (r.span for r in hub.requests)) == path.stat().st_size
