@@ -173,7 +173,7 @@ static assay_status load_band(unpacker *u, uint64_t matrix, uint64_t column, uin
 
 static assay_status decode_across(unpacker *u, uint64_t first, size_t count, float *out) {
     const packed *p = u->p;
-    uint64_t height = has_input_lines(p) ? p->inputs : p->outputs, size = p->outputs * p->inputs;
+    uint64_t height = p->shape.dims[p->shape.rank - 1], size = p->outputs * p->inputs;
     for (size_t n; count > 0; count -= n, first += n, out += n) {
         uint64_t matrix = first / size, within = first % size, column = within / height;
         if (u->band.matrix != matrix || column < u->band.columns.start || column >= u->band.columns.end)

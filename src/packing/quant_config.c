@@ -226,7 +226,9 @@ static void read_exclusions(arena *a, quant_config *q, const datum *holder) {
     q->exclusions_key =
         first_key(holder, KEYS("ignore", "exclude_modules", "modules_to_not_convert", "ignored_layers",
                                "llm_int8_skip_modules", "skip_modules", "exclude"));
-    const datum *list = q->exclusions_key ? datum_get(holder, q->exclusions_key) : NULL;
+    if (!q->exclusions_key)
+        return;
+    const datum *list = datum_get(holder, q->exclusions_key);
     if (datum_string(list).size > 0)
         PUSH(a, q->exclusions, list->string);
     for (size_t i = 0; i < datum_item_count(list); i++)
@@ -256,7 +258,7 @@ static const datum *modifier_in(const datum *d) {
 
 /* A recipe tells how the weights were made. No loader reads it, so it only fills gaps in the description. */
 static void read_recipe(arena *a, quant_config *q, const datum *recipe) {
-    const datum *modifier = modifier_in(recipe);
+    const datum *modifier = recipe ? modifier_in(recipe) : NULL;
     if (modifier && !q->format.data)
         q->format = datum_get(modifier, "scheme")->string;
     if (!q->where && settle_on(q, modifier, "recipe.yaml"))

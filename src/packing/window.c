@@ -7,7 +7,8 @@ static void make_room(window *w, size_t size, size_t full_read) {
     size_t capacity = MAX_OF(size, 2 * w->capacity);
     if (size <= full_read && capacity > full_read / 8)
         capacity = full_read;
-    char *bytes = arena_alloc_unzeroed(w->arena, capacity + CACHE_LINE, 1);
+    /* One line is for aligning it, and one for the vector that a kernel loads at its last byte. */
+    char *bytes = arena_alloc_unzeroed(w->arena, capacity + 2 * CACHE_LINE, 1);
     w->bytes = bytes + -(uintptr_t)bytes % CACHE_LINE;
     w->capacity = capacity;
 }

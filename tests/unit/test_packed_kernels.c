@@ -30,7 +30,7 @@ static void fill_inputs(void) {
     }
     for (size_t i = 0; i < ROOM; i++) {
         scales[i] = (float)(stored[i] - 100) / 777;
-        shifts[i] = stored[ROOM + i] % 16;
+        shifts[i] = (float)(stored[ROOM + i] % 16);
     }
 }
 
