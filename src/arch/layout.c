@@ -63,7 +63,7 @@ assay_status layout_match(arena *a, rulebook *book, const model *m, const match_
         matcher first = fresh, second = fresh;
         run_architecture(&first, arch, name->text);
         /* A tensor missing from the first layer should be named as the later layers spell it. */
-        if (first.guessed && first.complete && !options->tolerates && !out->stopped)
+        if (first.guessed_wrongly && first.complete && !options->tolerates && !out->stopped)
             run_architecture(&second, arch, name->text);
     }
     return rulebook_status(book, err);

@@ -53,9 +53,10 @@ typedef struct {
     const match_options *options;
     layout *out;
     definition_kind kind;
-    bool complete;  /* every weight is in sight, so that absence means something */
-    bool verifying; /* see rulebook_verify */
-    bool guessed;   /* some alternative was taken with nothing stored to go by */
+    bool complete;        /* every weight is in sight, so that absence means something */
+    bool verifying;       /* see rulebook_verify */
+    bool guessed;         /* some alternative was taken with nothing stored to go by */
+    bool guessed_wrongly; /* perhaps: stored names have changed a favorite since */
     uint64_t work_limit;
     unsigned depth;
 

@@ -81,17 +81,17 @@ static str role_in_name(str name) {
 }
 
 static placement place(matcher *m, const weight *w, expected_shape expected) {
-    placement p = {.role = m->in.role,
+    placement p = {.bias = str_ends(w->name, ".bias"),
                    .layer = counter_value(m, m->layer_name),
                    .expert = counter_value(m, m->expert_name),
                    .conversion = m->in.conversion,
                    .expected = keep_shape(m, expected)};
-    if (!p.role.data && m->kind == DEFINES_GGUF)
-        p.role = role_in_name(w->name);
-    p.bias = (p.role.data && str_cut_suffix(&p.role, ".bias")) || str_ends(w->name, ".bias");
-    if (p.role.data)
-        p.role = str_format(m->arena, "%.*s%.*s%.*s", STR_ARG(m->in.role_prefix), STR_ARG(p.role),
-                            STR_ARG(m->in.role_suffix));
+    if (!m->in.role.data && m->kind != DEFINES_GGUF)
+        return p;
+    str role = m->in.role.data ? m->in.role : role_in_name(w->name);
+    p.bias |= str_cut_suffix(&role, ".bias");
+    p.role = str_format(m->arena, "%.*s%.*s%.*s", STR_ARG(m->in.role_prefix), STR_ARG(role),
+                        STR_ARG(m->in.role_suffix));
     return p;
 }
 

@@ -1,8 +1,10 @@
 /* The statements whose course depends on what is stored: loops and alternatives. */
 #include "arch/matcher.h"
 
-/* Past this many absent tensors, a loop ends at its first empty turn beyond every stored number. */
+/* Past this many absent tensors, a loop ends at its first empty turn beyond every stored number; and one
+ * within another ends if its first few turns are all empty. */
 #define ABSENCES_LISTED 20000
+#define BARREN_TURNS 16
 
 /* How far a trial looks along a loop for a sign of its alternative, when only some weights are in sight. */
 #define PROBED_TURNS 1024
@@ -20,7 +22,7 @@ static uint64_t highest_number_in(const weight_table *weights) {
 }
 
 /* Whether a loop should go on after a turn that found nothing stored. */
-static bool looks_further(matcher *m, int64_t turn, bool expected_any) {
+static bool looks_further(matcher *m, int64_t turn, bool expected_any, bool found_any) {
     if (m->verifying || (m->model->weights.count == 0 && (m->in.loops > 1 || m->in.probing)))
         return false;
     if (m->in.probing)
@@ -31,8 +33,10 @@ static bool looks_further(matcher *m, int64_t turn, bool expected_any) {
         return true;
     if (m->highest_number == 0)
         m->highest_number = highest_number_in(&m->model->weights);
-    m->out->abridged |= (uint64_t)turn > m->highest_number;
-    return (uint64_t)turn <= m->highest_number;
+    bool ends = (uint64_t)turn > m->highest_number ||
+                (m->complete && m->in.loops > 1 && !found_any && turn >= BARREN_TURNS);
+    m->out->abridged |= ends;
+    return !ends;
 }
 
 /* A loop whose end is unknown goes on for as long as something is stored. */
@@ -43,6 +47,7 @@ void run_for(matcher *m, const statement *s) {
     m->out->doubts += !bounded && !m->in.probing;
     m->in.optional |= !bounded;
     m->in.loops++;
+    uint64_t found_at_start = m->tally.found;
     for (int64_t i = first; i < (bounded ? end : INT64_MAX) && !m->out->stopped; i++) {
         if (m->options->sampled && bounded && m->in.loops > 1 && i > first)
             i = end - 1;
@@ -50,8 +55,9 @@ void run_for(matcher *m, const statement *s) {
         bind_name(m, s->range.name, value_of(datum_of_integer(i)));
         run_statement(m, s->body);
         unbind_to(m, outer);
+        bool expected_any = m->tally.absent > before.absent, found_any = m->tally.found > found_at_start;
         if (m->tally.found > before.found ? m->in.probing
-                                          : !bounded || !looks_further(m, i, m->tally.absent > before.absent))
+                                          : !bounded || !looks_further(m, i, expected_any, found_any))
             break;
     }
     m->in.loops--;
@@ -94,8 +100,9 @@ void run_either(matcher *m, statement *s) {
                            m->tally.absent + best.absent};
         return;
     }
+    m->guessed |= merit(best) == 0;
+    m->guessed_wrongly |= m->guessed && best.found > 0 && chosen != s->favorite;
     if (best.found > 0)
         s->favorite = chosen;
-    m->guessed |= merit(best) == 0;
     run_statement(m, s->children.items[chosen]);
 }

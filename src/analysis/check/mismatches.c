@@ -5,6 +5,7 @@
 #include "model/names.h"
 
 #define KINDS_SHOWN 3
+#define LAYERS_BYTES 28
 #define MOST_SHAPE_FINDINGS 8
 #define MOST_SETTING_FINDINGS 32
 
@@ -128,6 +129,18 @@ static void describe_names(diagnosis *d, finding *f, const survey *s, const char
     finding_some(d->ck, f, label, &names);
 }
 
+/* ", in layers 5,11,...,59" */
+static void put_some_layers(builder *b, const str_list *names) {
+    builder all = {.arena = b->arena};
+    put_layers_of(&all, ", in ", names);
+    str text = builder_str(&all), start = str_take(text, LAYERS_BYTES);
+    if (text.size > LAYERS_BYTES + 8)
+        put_format(b, "%.*s,...,%s", STR_ARG(str_take(start, str_find_last(start, ','))),
+                   str_after_last(text, ',').data);
+    else
+        put(b, text);
+}
+
 static void put_extent_of_cause(builder *b, const diagnosis *d, const survey *s, problem_kind kind) {
     static const char *const what[] = {
         [PROBLEM_SHAPE] = "", [PROBLEM_MISSING] = " missing", [PROBLEM_SURPLUS] = ""};
@@ -137,7 +150,7 @@ static void put_extent_of_cause(builder *b, const diagnosis *d, const survey *s,
     put_c(b, what[kind]);
     if (kind == PROBLEM_SURPLUS)
         put_c(b, model_is_gguf(d->model) ? " that llama.cpp doesn't ask for" : " that the loader skips");
-    put_layers_of(b, ", in ", &s->names);
+    put_some_layers(b, &s->names);
     str layer_kind = shared_layer_kind(d, &s->names);
     if (layer_kind.data)
         put_format(b, " (%.*s)", STR_ARG(layer_kind));

@@ -197,11 +197,17 @@ static bool try_without_prediction_layers(solver *s) {
     return true;
 }
 
+/* That would touch several tensors, beginning with the first expert's. */
+static bool may_be_wrong_kind_of_layer(const solver *s) {
+    str expert = name_number(s->target->name, 1);
+    return s->d->problems.count > 1 && (!expert.data || str_is(expert, "0"));
+}
+
 static bool solve(solver *s) {
     diagnosis *d = s->d;
     return (model_is_gguf(d->model) && try_without_prediction_layers(s)) ||
            try_candidates(s, propose_fixes(d, s->target, false)) ||
-           (d->problems.count > 1 && try_candidates(s, propose_fixes(d, s->target, true)));
+           (may_be_wrong_kind_of_layer(s) && try_candidates(s, propose_fixes(d, s->target, true)));
 }
 
 /* Shapes say the most, so they come first. Of tensors that are missing or surplus, the first and the last
