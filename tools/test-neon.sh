@@ -7,6 +7,7 @@ out=${1:-build/neon}
 cc="aarch64-linux-gnu-gcc -std=c11 -O2 -ffp-contract=off -D_XOPEN_SOURCE=700 -Wall -Wextra -Wconversion -Werror
     -Wno-missing-field-initializers -Iinclude -Isrc -ffunction-sections"
 
+tools/install-packages.sh gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
 mkdir -p "$out"
 rm -f "$out"/*.o
 for kernel in src/*/kernels/*.c; do
