@@ -31,7 +31,7 @@ static listing_rows select_rows(arena *a, const model *m, const listing_options 
 static assay_status add_roles(arena *a, const model *m, listing_rows *rows, assay_error *err) {
     const grouping *roles;
     TRY(grouping_make(a, m, GROUP_ROLE, &roles, err));
-    for (listing_row *row = rows->items; row < rows->items + rows->count; row++) {
+    EACH (listing_row, row, *rows) {
         row->role = group_of(roles, row->name, row->type);
         row->layer = name_layer(row->name);
     }

@@ -186,7 +186,7 @@ assay_status measure_model(arena *a, const model *m, const stats_options *option
                            assay_error *err) {
     measured *items = arena_alloc_unzeroed(a, m->weights.count, sizeof *items);
     size_t count = 0;
-    for (const weight *w = m->weights.items; w < m->weights.items + m->weights.count; w++)
+    EACH (const weight, w, m->weights)
         if (!options->match || glob_matches(options->match, w->name))
             items[count++] = (measured){w, options->histogram ? NEW(a, histogram) : NULL};
     TRY(measure_weights(a, items, count, &(measure_options){.threads = options->threads}, err));

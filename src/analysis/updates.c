@@ -62,7 +62,7 @@ static assay_status relate_to_base(arena *a, const adapter *lora, const model *b
     const base_match *matches = adapter_match(a, lora, base);
     LIST(measured) weights = {0};
     LIST(update *) owners = {0};
-    for (update *u = updates->items; u < updates->items + updates->count; u++) {
+    EACH (update, u, *updates) {
         const weight *w = matches[u->pair - lora->pairs.items].weight;
         if (w && !u->unmeasured && pair_fits(u->pair, w->shape)) {
             PUSH(a, weights, (measured){w});

@@ -82,7 +82,7 @@ static void write_leaders(report *r, const updates_view *v, const char *label,
     arena *a = r->arena;
     name_map groups = {0};
     LIST(leader) leaders = {0};
-    for (const update *u = v->updates.items; u < v->updates.items + v->updates.count; u++) {
+    EACH (const update, u, v->updates) {
         str group = group_of(u);
         if (!group.data || !(v->related > 0 ? u->relative.known : u->l2.known) || !isfinite(u->l2.value))
             continue;

@@ -156,7 +156,7 @@ static void apply_mlx(const datum *parameters, adapter *lora) {
     maybe_real scale = {0};
     scale.known = datum_to_real(datum_get(parameters, "scale"), &scale.value);
     uint64_t rank = datum_count_or(datum_get(parameters, "rank"), UNKNOWN_COUNT);
-    for (lora_pair *pair = lora->pairs.items; pair < lora->pairs.items + lora->pairs.count; pair++) {
+    EACH (lora_pair, pair, lora->pairs) {
         pair->scale = scale;
         pair->stated_rank = rank;
         pair->rank_key = STR("lora_parameters.rank");
@@ -167,7 +167,7 @@ static void apply_mlx(const datum *parameters, adapter *lora) {
 static void apply_alpha(const datum *stated, adapter *lora) {
     double alpha = 0;
     datum_to_real(stated, &alpha);
-    for (lora_pair *pair = lora->pairs.items; pair < lora->pairs.items + lora->pairs.count; pair++)
+    EACH (lora_pair, pair, lora->pairs)
         pair->scale = (maybe_real){alpha != 0 && pair->rank > 0 ? alpha / (double)pair->rank : 1, true};
 }
 

@@ -24,7 +24,7 @@ static void check_pairs(checker *ck, const adapter *lora) {
     arena *a = ck->arena;
     str_list halves = {0}, misfits = {0};
     const lora_pair *example = NULL;
-    for (const lora_pair *pair = lora->pairs.items; pair < lora->pairs.items + lora->pairs.count; pair++) {
+    EACH (const lora_pair, pair, lora->pairs) {
         if (pair->state == PAIR_HALF || pair->state == PAIR_MISFIT)
             add_factor_names(a, pair->state == PAIR_HALF ? &halves : &misfits, pair);
         example = !example && pair->state == PAIR_MISFIT ? pair : example;
@@ -53,7 +53,7 @@ static void check_ranks(checker *ck, const adapter *lora) {
     name_map keys = {0};
     LIST(rank_group) groups = {0};
     str_list wrong = {0};
-    for (const lora_pair *pair = lora->pairs.items; pair < lora->pairs.items + lora->pairs.count; pair++) {
+    EACH (const lora_pair, pair, lora->pairs) {
         if (pair->state != PAIR_WHOLE || pair->stated_rank == UNKNOWN_COUNT)
             continue;
         size_t at = map_add(a, &keys, pair->rank_key);
@@ -99,7 +99,7 @@ static const char *naming_fault(str name) {
 static bool check_names(checker *ck, const adapter *lora) {
     str_list lost = {0};
     const char *fault = NULL;
-    for (const lora_pair *pair = lora->pairs.items; pair < lora->pairs.items + lora->pairs.count; pair++) {
+    EACH (const lora_pair, pair, lora->pairs) {
         const char *own = naming_fault((pair->a.weight ? pair->a.weight : pair->b.weight)->name);
         fault = fault ? fault : own;
         if (own)
@@ -146,7 +146,7 @@ static void check_targets(checker *ck, const adapter *lora, const datum *config)
     if (!t.regex && t.endings.names.count == 0)
         return;
     str_list left_out = {0};
-    for (const lora_pair *pair = lora->pairs.items; pair < lora->pairs.items + lora->pairs.count; pair++) {
+    EACH (const lora_pair, pair, lora->pairs) {
         if (pair->is_parameter || name_layer(pair->module) == UNKNOWN_COUNT || is_targeted(&t, pair->module))
             continue;
         add_factor_names(a, &left_out, pair);

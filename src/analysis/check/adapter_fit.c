@@ -90,7 +90,7 @@ static bool may_be_renamed(fitting *fit, const lora_pair *pair) {
     arena *a = fit->ck->arena;
     const weight_table *base = &fit->base->weights;
     if (fit->unmatched.count == 0)
-        for (const weight *w = base->items; w < base->items + base->count; w++)
+        EACH (const weight, w, *base)
             if (w->shape.rank == 2)
                 map_add(a, &fit->layer_shapes, layer_shape(a, w->name, w->shape.dims[0], w->shape.dims[1]));
     return map_find(&fit->layer_shapes, layer_shape(a, pair->module, pair->a.length, pair->b.length)) !=
@@ -214,7 +214,7 @@ static void report_misfits(const fitting *fit) {
 }
 
 static const weight *find_text_keys(const model *base) {
-    for (const weight *w = base->weights.items; w < base->weights.items + base->weights.count; w++)
+    EACH (const weight, w, base->weights)
         if (w->shape.rank == 2 && str_ends(w->name, "attn2.to_k.weight"))
             return w;
     return NULL;

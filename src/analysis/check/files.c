@@ -50,7 +50,7 @@ static void check_other_sets(checker *ck) {
     arena *a = ck->arena;
     const model *m = ck->model;
     str_list rivals = {0}, copies = {0};
-    for (const weight_set *other = m->sets.items; other < m->sets.items + m->sets.count; other++) {
+    EACH (const weight_set, other, m->sets) {
         set_family family = set_family_of(other);
         bool is_own = str_equal(set_label(other), set_label(m->set)) || other->files.count == 0;
         if (is_own || family == FAMILY_OTHER || !str_equal(other->variant, m->set->variant) ||

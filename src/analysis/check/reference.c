@@ -65,7 +65,7 @@ static setting_changes compare_dimensions(arena *a, const model *own, const mode
 static void report_settings(checker *ck, const setting_changes *changes) {
     LIST(const setting_change *) ordered = {0};
     for (int pass = 0; pass < 3; pass++) {
-        for (const setting_change *c = changes->items; c < changes->items + changes->count; c++) {
+        EACH (const setting_change, c, *changes) {
             int rank = changes_computation(c) ? 0 : !c->a && !is_expected_to_differ(c->key) ? 1 : 2;
             if (rank == pass && !c->bookkeeping && (datum_is_set(c->a) || datum_is_set(c->b)))
                 PUSH(ck->arena, ordered, c);
@@ -93,7 +93,7 @@ static bool is_dispensable(const weight *w, bool tied) {
 static str_list only_in(arena *a, const model *holder, const model *other) {
     bool tied = datum_bool_or(dimensions_read(a, other).tied, true);
     str_list names = {0};
-    for (const weight *w = holder->weights.items; w < holder->weights.items + holder->weights.count; w++)
+    EACH (const weight, w, holder->weights)
         if (!other->partial && !weight_find(&other->weights, w->name) && !is_dispensable(w, tied))
             PUSH(a, names, w->name);
     return names;
@@ -110,7 +110,7 @@ static void compare_weights(checker *ck) {
     check_report_on(ck, &rule_tensors_gained, gained, "it has %s that %s lacks",
                     plural(a, gained.count, "weight"), reference->source);
     const weight *example = NULL;
-    for (const weight *w = own->weights.items; w < own->weights.items + own->weights.count; w++) {
+    EACH (const weight, w, own->weights) {
         const weight *theirs = weight_find(&reference->weights, w->name);
         if (theirs && !shape_equal(w->shape, theirs->shape)) {
             example = example ? example : w;

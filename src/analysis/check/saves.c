@@ -19,7 +19,7 @@ static bool is_named_as_matrix(str name) {
 static void check_placeholders(checker *ck) {
     const weight_table *weights = &ck->model->weights;
     str_list empty = {0};
-    for (const weight *w = weights->items; w < weights->items + weights->count; w++) {
+    EACH (const weight, w, *weights) {
         if (w->shape.rank != 1 || w->packed)
             continue;
         if (w->shape.dims[0] > 1 && is_named_as_matrix(w->name) && ck->model->kind == KIND_MODEL)

@@ -51,7 +51,7 @@ static bool is_named_as_embedding(str name) {
 /* Speech and picture codes have embeddings of the same names, far shorter than that of the text. */
 const weight *token_embedding(arena *a, const model *m) {
     const weight *longest = NULL;
-    for (const weight *w = m->weights.items; w < m->weights.items + m->weights.count; w++)
+    EACH (const weight, w, m->weights)
         if (w->shape.rank == 2 && (!longest || w->shape.dims[0] > longest->shape.dims[0]) &&
             is_named_as_embedding(w->name))
             longest = w;
@@ -93,7 +93,7 @@ static void check_ranges(const token_facts *t) {
     bool gguf = model_is_gguf(ck->model);
     uint64_t limit = gguf && t->survey.length > 0 ? t->survey.length : t->survey.rows;
     finding *f = NULL;
-    for (const special_token *s = t->special.items; s < t->special.items + t->special.count; s++) {
+    EACH (const special_token, s, t->special) {
         if (s->id >= UINT32_MAX || s->id < limit || s->text.data) /* a GGUF has -1 as that */
             continue;
         if (!f)
@@ -122,7 +122,7 @@ static bool generates_text(const model *m) {
 
 /* Then a turn may well end with that, whatever other markers the template has. */
 static bool spells_out_a_stop(const token_facts *t, str template) {
-    for (const special_token *s = t->special.items; s < t->special.items + t->special.count; s++)
+    EACH (const special_token, s, t->special)
         if (is_stop(s) && s->text.size > 0 && str_find(template, s->text) != NOT_FOUND)
             return true;
     return false;
@@ -170,7 +170,7 @@ static void show_hidden_stops(checker *ck, finding *f) {
 static void offer_stop(const token_facts *t, finding *f, uint64_t id) {
     checker *ck = t->ck;
     LIST(datum) ids = {0};
-    for (const special_token *s = t->special.items; s < t->special.items + t->special.count; s++) {
+    EACH (const special_token, s, t->special) {
         if (!is_stop(s))
             continue;
         builder b = {.arena = ck->arena};

@@ -21,7 +21,7 @@ static const rule rule_norm_offset = {"norm-offset", SEVERITY_NOTE};
 static void check_updates(checker *ck, const measured *all) {
     adapter lora = adapter_read(ck->arena, ck->model);
     str_list zero = {0};
-    for (const lora_pair *pair = lora.pairs.items; pair < lora.pairs.items + lora.pairs.count; pair++) {
+    EACH (const lora_pair, pair, lora.pairs) {
         if (is_all_zero(moments_of(ck, all, pair->b.weight)))
             PUSH(ck->arena, zero, pair->b.weight->name);
         else if (is_all_zero(moments_of(ck, all, pair->a.weight)))
@@ -141,14 +141,14 @@ static assay_status check_norm_offset(checker *ck, const measured *all, assay_er
     arena *a = ck->arena;
     const weight_table *own = &ck->model->weights;
     LIST(measured) theirs = {0};
-    for (const weight *w = own->items; w < own->items + own->count; w++) {
+    EACH (const weight, w, *own) {
         const weight *twin = weight_find(&ck->reference->weights, w->name);
         if (twin && w->shape.rank == 1 && str_ends(w->name, "norm.weight") && moments_of(ck, all, w))
             PUSH(a, theirs, (measured){twin});
     }
     TRY(measure_weights(a, theirs.items, theirs.count, &(measure_options){ck->options->threads}, err));
     str_list shifted = {0};
-    for (const measured *twin = theirs.items; twin < theirs.items + theirs.count; twin++) {
+    EACH (const measured, twin, theirs) {
         const weight *w = weight_find(own, twin->weight->name);
         double gap = moments_mean(moments_of(ck, all, w)) - moments_mean(&twin->moments);
         if (!twin->undecodable && fabs(fabs(gap) - 1) < 0.05)

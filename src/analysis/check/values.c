@@ -48,7 +48,7 @@ static assay_status inspect(inspection *in, assay_error *err) {
     const weight_table *weights = &in->ck->model->weights;
     for (size_t i = 0; i < weights->count; i++)
         PUSH(a, in->items, (measured){&weights->items[i]});
-    for (const weight *w = weights->items; w < weights->items + weights->count; w++)
+    EACH (const weight, w, *weights)
         if (w->packed && w->data->type->number == NUMBER_INTEGER && !w->data->strides &&
             w->data->bytes >= SHORTEST_STRETCH)
             PUSH(a, in->items, (measured){codes_as_bytes(a, w)});
