@@ -1,6 +1,5 @@
 #!/bin/sh
-# Compares the NEON build of the kernels with the baseline build, on any machine that has
-# aarch64-linux-gnu-gcc and qemu-aarch64: test-neon.sh [FOLDER]
+# Compares the NEON build of the kernels with the baseline build, under qemu: test-neon.sh [FOLDER]
 set -eu
 cd "$(dirname "$0")/.."
 out=${1:-build/neon}
