@@ -75,13 +75,14 @@ void check_layers_alike(checker *ck) {
     const weight *odd = NULL, *usual = NULL;
     for (const column_of_layers *c = g.columns.items; c < g.columns.items + g.columns.count; c++) {
         const stack *s = &g.stacks.items[c->stack];
+        if (s->mixed || c->count < FEWEST_LAYERS)
+            continue;
         uint64_t lacking = s->layers * (s->layers - 1) / 2 - c->layer_sum;
-        if (c->count + 1 == s->layers && c->count >= FEWEST_LAYERS && !s->mixed && is_inner(lacking, s) &&
-            !ck->model->partial)
+        if (c->count + 1 == s->layers && is_inner(lacking, s) && !ck->model->partial)
             PUSH(ck->arena, absent,
                  str_format(ck->arena, "%.*s%" PRIu64 "%.*s", STR_ARG(g.stack_names.names.items[c->stack]),
                             lacking, STR_ARG(c->after)));
-        for (size_t which = 0; which < 2 && c->count >= FEWEST_LAYERS && c->count == s->layers; which++) {
+        for (size_t which = 0; which < 2 && c->count == s->layers; which++) {
             if (c->with_shape[which] == 1 && c->with_shape[!which] + 1 == c->count && !c->varied &&
                 is_inner(name_layer(c->shapes[which]->name), s)) {
                 odd = c->shapes[which], usual = c->shapes[!which];
