@@ -25,7 +25,9 @@ def write_large_vocabulary(path: Path, tokens: int) -> None:
     for name, shape in llama_shapes(config).items():
         for old, new in GGUF_NAMES.items():
             name = name.replace(old, new)
-        tensors[name] = (12, shape, shape[0] * shape[1] // 256 * 144) if shape[1:] else (0, shape, shape[0] * 4)
+        tensors[name] = (
+            (12, shape, shape[0] * shape[1] // 256 * 144) if shape[1:] else (0, shape, shape[0] * 4)
+        )
     write_gguf(path, keys, tensors)
 
 
@@ -46,7 +48,9 @@ def write_many_experts(path: Path, layers: int, shards: int) -> None:
         if not is_mlp:
             shapes[name] = shape
         elif module == "down_proj.weight":
-            shapes[f"{layer}.self_attn.q_norm.weight"] = shapes[f"{layer}.self_attn.k_norm.weight"] = (width // 4,)
+            shapes[f"{layer}.self_attn.q_norm.weight"] = shapes[f"{layer}.self_attn.k_norm.weight"] = (
+                width // 4,
+            )
             shapes[f"{layer}.mlp.gate.weight"] = (experts, width)
             for expert in (f"{layer}.mlp.experts.{number}" for number in range(experts)):
                 shapes[f"{expert}.gate_proj.weight"] = shapes[f"{expert}.up_proj.weight"] = (inner, width)

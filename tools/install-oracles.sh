@@ -5,7 +5,7 @@
 set -eu
 folder=$1
 
-tools/install-packages.sh build test time
+tools/install-packages.sh build test time chromium
 tools/install-python.sh "$folder/venv" tests/conformance/requirements.txt
 [ -e "$folder/llama.cpp/bin/llama-quantize" ] && exit 0
 

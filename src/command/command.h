@@ -24,8 +24,8 @@ typedef struct {
 typedef struct {
     assay_command_info info;
     const option *options; /* ends with an empty row */
-    size_t options_size; /* of the struct that they fill */
-const void *defaults; /* what that struct starts as; NULL for zeros */
+    size_t options_size;   /* of the struct that they fill */
+    const void *defaults;  /* what that struct starts as; NULL for zeros */
     assay_status (*run)(request *q, const void *options, const void **answer, assay_error *err);
 
     /* Must not change the answer: several threads may describe one at once. */

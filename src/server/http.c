@@ -21,9 +21,10 @@
     X(MHD_, stop_daemon)                                                                                     \
     X(MHD_, lookup_connection_value)                                                                         \
     X(MHD_, get_connection_values_n)                                                                         \
-    X(MHD_, get_connection_info) X(MHD_, create_response_from_buffer)                                        \
-        X(MHD_, create_response_from_buffer_with_free_callback) X(MHD_, add_response_header)                 \
-            X(MHD_, queue_response) X(MHD_, destroy_response)
+    X(MHD_, get_connection_info)                                                                             \
+    X(MHD_, create_response_from_buffer)                                                                     \
+    X(MHD_, create_response_from_buffer_with_free_callback) X(MHD_, add_response_header)                     \
+        X(MHD_, queue_response) X(MHD_, destroy_response)
 DYNAMIC_LIBRARY(mhd, MHD_FUNCTIONS, LIBRARY_FILE("microhttpd", "12"), "assay serve");
 
 typedef struct MHD_Connection connection;
