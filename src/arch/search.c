@@ -11,7 +11,7 @@
 
 static uint64_t highest_number_in(const weight_table *weights) {
     uint64_t highest = 1;
-    for (const weight *w = weights->items; w < weights->items + weights->count; w++) {
+    EACH (const weight, w, *weights) {
         uint64_t number = 0;
         for (const char *c = w->name.data; c < w->name.data + w->name.size; c++) {
             number = is_digit(*c) ? MIN_OF(10 * number + (uint64_t)(*c - '0'), UINT32_MAX) : 0;

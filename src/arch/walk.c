@@ -46,7 +46,7 @@ static void run_named(matcher *m, const statement *s) {
     bool known = true;
     if (s->pieces.count > 0 && outer > 0)
         put_char(&m->name, '.');
-    for (const piece *p = s->pieces.items; p < s->pieces.items + s->pieces.count; p++) {
+    EACH (const piece, p, s->pieces) {
         put(&m->name, p->text);
         if (!p->formula)
             continue;
@@ -173,7 +173,7 @@ static void run_require(matcher *m, const statement *s) {
     if (!m->verifying && (holds.state != VALUE_KNOWN || datum_is_true(&holds.datum)))
         return;
     builder message = {.arena = m->arena};
-    for (const piece *p = s->pieces.items; p < s->pieces.items + s->pieces.count; p++) {
+    EACH (const piece, p, s->pieces) {
         put(&message, p->text);
         if (p->formula)
             put_formula(&message, evaluate(m, p->formula));

@@ -67,7 +67,7 @@ static void solve_extent(setting *s, void *context) {
 static int64_t stored_count(const model *m, str name, str number) {
     str before = str_take(name, (size_t)(number.data - name.data));
     uint64_t count = 0, stored;
-    for (const weight *w = m->weights.items; w < m->weights.items + m->weights.count; w++) {
+    EACH (const weight, w, m->weights) {
         str rest = str_drop(w->name, before.size), field;
         if (str_equal(str_take(w->name, before.size), before) && str_split(&rest, '.', &field) &&
             str_to_count(field, &stored) && stored < (uint64_t)LARGEST_VALUE)

@@ -55,10 +55,10 @@ void explain_layout(checker *ck, const layout *l) {
     const weight_table *weights = &ck->model->weights;
     for (size_t i = 0; i < weights->count; i++)
         add(&x, weights->items[i].name, &weights->items[i], l->placements[i].expected, l->verdicts[i]);
-    for (const problem *p = l->problems.items; p < l->problems.items + l->problems.count; p++)
+    EACH (const problem, p, l->problems)
         if (p->kind == PROBLEM_MISSING)
             add(&x, p->name, NULL, p->expected, WEIGHT_DIFFERS);
-    for (kind_of_tensor *kind = x.kinds.items; kind < x.kinds.items + x.kinds.count; kind++) {
+    EACH (kind_of_tensor, kind, x.kinds) {
         builder layers = {.arena = ck->arena};
         put_layers_of(&layers, "", &kind->names);
         kind->row.layers = str_after_last(builder_str(&layers), ' ');

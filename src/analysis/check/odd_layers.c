@@ -68,12 +68,12 @@ void check_layers_alike(checker *ck) {
     grid g = {ck->arena, .key = {.arena = ck->arena}};
     for (size_t i = 0; i < ck->model->weights.count; i++)
         add_weight(&g, &ck->model->weights.items[i]);
-    for (const column_of_layers *c = g.columns.items; c < g.columns.items + g.columns.count; c++)
+    EACH (const column_of_layers, c, g.columns)
         g.stacks.items[c->stack].mixed |= 2 * c->count < g.stacks.items[c->stack].layers;
 
     str_list absent = {0}, reshaped = {0};
     const weight *odd = NULL, *usual = NULL;
-    for (const column_of_layers *c = g.columns.items; c < g.columns.items + g.columns.count; c++) {
+    EACH (const column_of_layers, c, g.columns) {
         const stack *s = &g.stacks.items[c->stack];
         if (s->mixed || c->count < FEWEST_LAYERS)
             continue;

@@ -153,8 +153,8 @@ static bool try_candidates(solver *s, candidate_list candidates) {
     candidate_list best = {0};
     outcome chosen = {0}, tried;
     size_t most = 0;
-    for (const candidate *c = candidates.items; c < candidates.items + candidates.count && d->work_left > 0;
-         c++) {
+    for (size_t i = 0; i < candidates.count && d->work_left > 0; i++) {
+        const candidate *c = &candidates.items[i];
         if (!passes(s, d->settings, c->setting->path, c->value, &tried))
             continue;
         size_t resolved = count_resolved(d, &tried);
