@@ -182,7 +182,7 @@ void *arena_grow(arena *a, void *items, size_t old_count, size_t new_count, size
     link *header = old_bytes >= LARGE_BYTES ? (link *)((char *)items - offsetof(block, bytes)) : NULL;
     if (!header || !header->next) {
         void *grown = allocate(a, new_bytes);
-        return old_bytes > 0 ? memcpy(grown, items, old_bytes) : grown;
+        return items ? memcpy(grown, items, old_bytes) : grown;
     }
     block *b = realloc(header, sizeof *b + new_bytes);
     if (!b)

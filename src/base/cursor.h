@@ -88,11 +88,11 @@ static inline void cursor_skip(cursor *c, uint64_t count) {
 /* An unsigned integer of 1, 2, 4 or 8 bytes. */
 static inline uint64_t cursor_le(cursor *c, size_t width) {
     const char *bytes = cursor_take(c, width).data;
-    return bytes ? load_le64(bytes) & UINT64_MAX >> (64 - 8 * width) : 0;
+    return bytes ? load_le64(bytes) & UINT64_MAX >> (64 - 8 * width) % 64 : 0;
 }
 
 static inline uint64_t cursor_be(cursor *c, size_t width) {
-    return __builtin_bswap64(cursor_le(c, width)) >> (64 - 8 * width);
+    return __builtin_bswap64(cursor_le(c, width)) >> (64 - 8 * width) % 64;
 }
 
 #endif

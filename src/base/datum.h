@@ -85,11 +85,11 @@ static inline bool datum_is_set(const datum *d) {
 
 /* How many `items` or `members` there are to loop over: 0 for any other kind. */
 static inline size_t datum_item_count(const datum *d) {
-    return datum_is(d, DATUM_ARRAY) ? d->count : 0;
+    return d && d->kind == DATUM_ARRAY ? d->count : 0;
 }
 
 static inline size_t datum_member_count(const datum *d) {
-    return datum_is(d, DATUM_OBJECT) ? d->count : 0;
+    return d && d->kind == DATUM_OBJECT ? d->count : 0;
 }
 
 /* These search in linear time: to look up many keys in a large object, put them in a name_map. */

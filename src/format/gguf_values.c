@@ -140,7 +140,7 @@ static datum read_value(gguf_parser *p, const value_type *type, unsigned depth) 
         struct gguf_array inner = read_array_head(p, depth + 1);
         return read_items(p, inner.type, inner.count, depth + 1);
     }
-    uint64_t bits = gguf_number(p, type->width), sign = (uint64_t)1 << (8 * type->width - 1);
+    uint64_t bits = gguf_number(p, type->width), sign = (uint64_t)1 << (8u * type->width - 1) % 64;
     switch (type->class) {
     case UNSIGNED: return datum_of_count(p->arena, bits);
     case SIGNED: return datum_of_integer((int64_t)((bits ^ sign) - sign));

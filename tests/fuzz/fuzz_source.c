@@ -24,7 +24,8 @@ void fuzz(arena *a, str input) {
     hub_name_is_explicit(source, ENDPOINT);
     if (hub_name_parse(a, source, ENDPOINT, &name))
         verify_hub_name(a, &name);
-    if (is_url(text) && url_split(str_of(source_shown(a, source))).query.size > 0)
+    str shown = str_of(source_shown(a, source));
+    if (is_url(shown) && url_split(shown).query.size > 0)
         abort(); /* a query may be a credential */
     url_same_origin(text, STR(ENDPOINT));
     if (!str_equal(url_decode(a, str_of(url_encode_segment(a, text))), text))
