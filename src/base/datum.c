@@ -79,7 +79,7 @@ datum datum_with(arena *a, const datum *root, str path, datum value) {
         return datum_of_array(items, root->count);
     }
     member_list members = {0};
-    for (size_t i = 0; i < datum_member_count(root); i++)
+    for (size_t i = 0; root && i < datum_member_count(root); i++)
         PUSH(a, members, root->members[i]);
     PUSH(a, members, (member){str_copy(a, step), value});
     return datum_of_object(a, members.items, members.count);

@@ -249,9 +249,9 @@ static str version_of(arena *a, const quant_config *q, const datum *side_file) {
 /* The first object in a recipe, at any depth, that names a scheme. */
 static const datum *modifier_in(const datum *d) {
     const datum *found = datum_is(datum_get(d, "scheme"), DATUM_STRING) ? d : NULL;
-    for (size_t i = 0; !found && i < datum_member_count(d); i++)
+    for (size_t i = 0; d && !found && i < datum_member_count(d); i++)
         found = modifier_in(&d->members[i].value);
-    for (size_t i = 0; !found && i < datum_item_count(d); i++)
+    for (size_t i = 0; d && !found && i < datum_item_count(d); i++)
         found = modifier_in(&d->items[i]);
     return found;
 }
