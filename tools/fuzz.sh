@@ -6,6 +6,9 @@ set -eu
 venv=$1 seconds=$2
 shift 2
 [ $# -gt 0 ] || set -- gguf safetensors pytorch json rules source folder
+# With 0 seconds the run is short and the same each time, as CI needs it to be.
+extent=-max_total_time=$seconds seed=0
+[ "$seconds" != 0 ] || extent=-runs=3000 seed=1
 build=build/fuzz jobs=$(getconf _NPROCESSORS_ONLN)
 
 tools/install-packages.sh clang libclang-rt-dev
@@ -20,7 +23,7 @@ for name in "$@"; do
     [ -e "$program" ] || program=$build/tests/fuzz/fuzz_file
     replayed=tests/fuzz/findings/$name
     [ -d "$replayed" ] || replayed=$build/inputs/$name
-    "$program" -max_total_time="$seconds" -max_len=16384 -timeout=20 -malloc_limit_mb=1024 \
+    "$program" "$extent" -seed="$seed" -max_len=16384 -timeout=20 -malloc_limit_mb=1024 \
         -artifact_prefix="$build/findings/$name-" "$build/inputs/$name" "$replayed" >"$build/$name.log" 2>&1 || {
         grep -E -m 30 'ERROR|runtime error|#[0-9] |SUMMARY|written to' "$build/$name.log"
         exit 1

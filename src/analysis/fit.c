@@ -153,7 +153,7 @@ static void draw_curve(arena *a, fit *f) {
     size_t count = 1;
     for (uint64_t step = 0; step <= CURVE_STEPS; step++)
         contexts[count++] = limit * step / CURVE_STEPS;
-    for (const cache_group *g = f->groups.items; g != f->groups.items + f->groups.count; g++)
+    EACH (const cache_group, g, f->groups)
         if (g->window != UNKNOWN_COUNT)
             contexts[count++] = MIN_OF(cache_knee(&f->cache, g->window), limit);
     sort_stable(a, contexts, count, sizeof *contexts, compare_u64, NULL);

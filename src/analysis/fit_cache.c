@@ -52,7 +52,8 @@ static assay_status verify_type(const cache_plan *plan, const type_info *type, u
 }
 
 assay_status cache_verify_types(const cache_plan *plan, assay_error *err) {
-    for (const layer_cache *c = plan->layers; c != plan->layers + plan->count; c++) {
+    for (size_t i = 0; i < plan->count; i++) {
+        const layer_cache *c = &plan->layers[i];
         if (c->latent && plan->key_type != plan->value_type)
             return FAIL(err, ASSAY_USAGE, "this model caches keys and values as one, so give one cache type");
         TRY(verify_type(plan, plan->key_type, c->key_head ? c->key_head : c->keys, err));

@@ -92,7 +92,7 @@ assay_status fit_choices(arena *a, store *s, const source_options *source, const
                          fit_choice_list *out, assay_error *err) {
     choice_list found = {0}, models = {0};
     TRY(choices_list(a, s, 1, &found, &(str_list){0}, err));
-    for (const choice *c = found.items; c != found.items + found.count; c++)
+    EACH (const choice, c, found)
         if (!c->is_companion && !c->is_doubtful)
             PUSH(a, models, *c);
     comparison all = {a, source, options};

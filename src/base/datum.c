@@ -78,11 +78,12 @@ datum datum_with(arena *a, const datum *root, str path, datum value) {
         items[index] = value;
         return datum_of_array(items, root->count);
     }
-    member_list members = {0};
-    for (size_t i = 0; root && i < datum_member_count(root); i++)
-        PUSH(a, members, root->members[i]);
-    PUSH(a, members, (member){str_copy(a, step), value});
-    return datum_of_object(a, members.items, members.count);
+    size_t count = datum_member_count(root);
+    member *members = NEW_ARRAY(a, member, count + 1);
+    if (count > 0)
+        memcpy(members, root->members, count * sizeof *members);
+    members[count] = (member){str_copy(a, step), value};
+    return datum_of_object(a, members, count + 1);
 }
 
 bool datum_to_integer(const datum *d, int64_t *out) {

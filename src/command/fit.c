@@ -205,7 +205,7 @@ static void describe_several(report *r, const fit_choice_list *all, const fit_op
     report_table(r, &t);
     report_newline(r);
     const fit_choice *largest = NULL;
-    for (const fit_choice *c = all->items; c != all->items + all->count; c++) {
+    EACH (const fit_choice, c, *all) {
         largest = datum_bool_or(c->fits, false) ? c : largest;
         if (c->problem && (c == all->items || !c[-1].problem || strcmp(c[-1].problem, c->problem) != 0))
             report_line(r, STYLE_WARNING, "%s", c->problem);

@@ -5,7 +5,7 @@
 static void add_template(arena *a, template_list *list, str name, const datum *text, const char *origin) {
     if (str_trim(datum_string(text)).size == 0)
         return;
-    chat_template added = {name.data ? name : STR("default"), text->string, origin};
+    chat_template added = {name.data ? name : STR("default"), datum_string(text), origin};
     PUSH(a, *list, added);
     if (str_is(added.name, "default")) {
         list->items[list->count - 1] = list->items[0];

@@ -196,7 +196,7 @@ static void audit_plain(audit *au) {
         has_marker |= str_ends(weights->companions.items[i]->name, "scaled_fp8");
     name_map families = packed_families(au);
     builder b = {.arena = au->arena};
-    for (const weight *w = weights->items; w < weights->items + weights->count; w++) {
+    EACH (const weight, w, *weights) {
         if (w->packed || w->shape.rank < 2 || w->data->type->number != NUMBER_FLOAT)
             continue;
         str module = module_of(w->name), family = family_of(&b, module);

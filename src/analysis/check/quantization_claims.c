@@ -110,7 +110,7 @@ claims *claims_read(arena *a, const quant_config *config) {
 static claim by_targets(claims *c, str module) {
     const target_group *by_pattern = NULL, *by_class = NULL;
     bool perhaps = false;
-    for (const target_group *t = c->targets.items; t < c->targets.items + c->targets.count; t++) {
+    EACH (const target_group, t, c->targets) {
         match found = name_list_match(&c->matcher, &t->names, module);
         if (found.kind == MATCH_YES && found.by_name)
             return t->claim;

@@ -83,7 +83,7 @@ assay_status check_packed_values(checker *ck, assay_error *err) {
     const weight_table *weights = &ck->model->weights;
     unpacker *u = unpacker_make(ck->arena);
     tally t = {0};
-    for (const weight *w = weights->items; w < weights->items + weights->count; w++) {
+    EACH (const weight, w, *weights) {
         census found;
         if (!w->packed || packed_undecodable(w))
             continue;
