@@ -64,7 +64,8 @@ static cache_group group_of(const fit *f, const layer_cache *c) {
 /* A layer with two caches of one kind counts once. */
 static void group_layers(arena *a, fit *f) {
     uint64_t last_layers[MAX_GROUPS] = {0};
-    for (const layer_cache *c = f->cache.layers; c != f->cache.layers + f->cache.count; c++) {
+    for (size_t layer = 0; layer < f->cache.count; layer++) {
+        const layer_cache *c = &f->cache.layers[layer];
         cache_group one = group_of(f, c);
         size_t at = 0;
         while (at < f->groups.count &&

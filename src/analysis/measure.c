@@ -142,7 +142,7 @@ static void plan_piece(measuring *m, measured *item, uint64_t number) {
 }
 
 static assay_status measure_all(measuring *m, measured *items, size_t count, assay_error *err) {
-    for (measured *item = items; count > 0 && item < items + count; item++) {
+    for (measured *item = items; item && item < items + count; item++) {
         for (uint64_t number = 0, end = item->undecodable ? 0 : piece_count(item); number < end; number++) {
             if (m->piece_count == ROUND_PIECES)
                 TRY(run_round(m, err));
@@ -158,7 +158,7 @@ assay_status measure_weights(arena *a, measured *items, size_t count, const meas
     if (count == 0)
         return ASSAY_OK;
     uint64_t bytes = 0;
-    for (measured *item = items; count > 0 && item < items + count; item++) {
+    for (measured *item = items; item && item < items + count; item++) {
         item->undecodable = weight_undecodable(item->weight);
         bytes = count_add(bytes, item->undecodable ? 0 : weight_bytes(item->weight));
     }

@@ -154,7 +154,7 @@ static assay_status group_rows(arena *a, group_by by, weight_stats *s, assay_err
     name_map names = {0};
     LIST(tally) tallies = {0};
     TRY(grouping_make(a, s->model, by, &g, err));
-    for (const measured *item = s->weights; item < s->weights + s->shown; item++) {
+    for (const measured *item = s->weights; item && item < s->weights + s->shown; item++) {
         size_t at = map_add(a, &names, group_of(g, item->weight->name, weight_type_name(item->weight)));
         if (at >= tallies.count)
             PUSH(a, tallies, (tally){0});

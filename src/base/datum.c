@@ -80,8 +80,8 @@ datum datum_with(arena *a, const datum *root, str path, datum value) {
     }
     size_t count = datum_member_count(root);
     member *members = NEW_ARRAY(a, member, count + 1);
-    if (count > 0)
-        memcpy(members, root->members, count * sizeof *members);
+    for (size_t i = 0; i < count; i++)
+        members[i] = root->members[i]; /* NOLINT(clang-analyzer-core.NullDereference): it has `count` */
     members[count] = (member){str_copy(a, step), value};
     return datum_of_object(a, members, count + 1);
 }

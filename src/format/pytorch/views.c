@@ -184,7 +184,7 @@ static bool is_same_view(const view *a, const view *b) {
  * as the columns of a fused matrix do, each have bytes of their own. */
 static void mark_aliases(view *views, size_t count) {
     const view *holder = NULL;
-    for (view *v = views; v < views + count; v++) {
+    for (view *v = views; v && v < views + count; v++) {
         tensor *t = &v->tensor;
         if (v->span == 0)
             continue;
