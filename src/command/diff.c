@@ -59,6 +59,7 @@ static void describe_data(report *r, const answer *result) {
     REPORT(r, "only_in_b", d->only_in[1]);
     REPORT(r, "unpaired_a", d->unpaired[0]);
     REPORT(r, "unpaired_b", d->unpaired[1]);
+    REPORT(r, "unread", d->unread);
     report_table(r, &(table){TABLE("tensors", row_columns, d->rows.items, d->rows.count)});
     report_table(r, &(table){TABLE("layers", layer_columns, d->layers.items, d->layers.count)});
     report_table(r, &(table){TABLE("settings", setting_columns, d->settings.items, d->settings.count)});
@@ -237,6 +238,7 @@ static assay_status run(request *q, const void *given, const void **out, assay_e
     const model *first, *second;
     answer *result = NEW(q->arena, answer);
     *out = result;
+    options.diff.single = q->source.single;
     options.diff.threads = q->source.threads;
     TRY(request_model(q, 0, &first, err));
     if (q->operands[1].model)

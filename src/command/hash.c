@@ -42,7 +42,7 @@ static assay_status run_digests(request *q, hash_answer *answer, assay_error *er
     TRY(request_model(q, 0, &m, err));
     TRY(digest_model(q->arena, m, &options, &answer->digests, err));
     answer->source = m->source;
-    if (d->tensors.count == 0)
+    if (d->tensors.count == 0 && (m->format || !m->partial))
         return FAIL(err, ASSAY_NOT_FOUND, "%s: it has no tensors%s%s", m->source,
                     options.match ? " that match " : "", options.match ? options.match : "");
     if (d->unreadable_count > 0 || (m->partial && !q->source.single && !options.match)) {

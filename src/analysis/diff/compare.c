@@ -251,6 +251,19 @@ static assay_status admit(arena *scratch, const comparer *c, assay_error *err) {
     return ASSAY_OK;
 }
 
+/* Doubles hold 53 bits, so large integers can differ and decode alike. */
+static void note_hidden_changes(const comparer *c) {
+    for (size_t i = 0; i < c->pairing->pairs.count; i++) {
+        const type_info *type = c->pairing->pairs.items[i].a->data->type;
+        comparison *result = &c->results[i];
+        if (c->bytes_differ[i] && result->how == COMPARED_VALUES && result->distance.max_abs == 0 &&
+            type->number == NUMBER_INTEGER && type->block_bytes == sizeof(int64_t)) {
+            result->how = COMPARED_OTHER_BYTES;
+            result->undecodable = "the integers differ in digits that a double lacks";
+        }
+    }
+}
+
 assay_status compare_pairs(arena *a, const pairing *p, uint64_t threads, comparison *results,
                            assay_error *err) {
     arena *scratch = arena_child(a);
@@ -279,6 +292,7 @@ assay_status compare_pairs(arena *a, const pairing *p, uint64_t threads, compari
         if (c.bytes_differ[i])
             results[i].how = results[i].undecodable ? COMPARED_OTHER_BYTES : COMPARED_VALUES;
     TRY(run_phase(&c, COMPARED_VALUES, err));
+    note_hidden_changes(&c);
     arena_free(scratch);
     return ASSAY_OK;
 }

@@ -95,6 +95,16 @@ static void list_leftovers(arena *a, const pairing *p, const diff_options *optio
     out->incomplete |= partial && out->unpaired[0].count + out->unpaired[1].count > 0;
 }
 
+static void list_unread(arena *a, const model *m, char side, const diff_options *options, diff *out) {
+    if (m->partial && !(side == 'A' && options->single))
+        PUSH(a, out->unread, str_format(a, "%s weights of %c", m->format ? "some" : "the", side));
+    for (size_t i = 0; i < m->documents.count && !options->match; i++) {
+        const document *d = &m->documents.items[i];
+        if (!d->value && str_ends(str_of(d->file), ".json"))
+            PUSH(a, out->unread, str_format(a, "%s of %c", d->file, side));
+    }
+}
+
 static assay_status compare_tensors(arena *a, const pairing *p, const diff_options *options, diff *out,
                                     assay_error *err) {
     comparison *results = NEW_ARRAY(a, comparison, p->pairs.count);
@@ -129,8 +139,10 @@ assay_status diff_models(arena *a, const model *first, const model *second, cons
     setting_changes settings = {0};
     TRY(pair_models(a, first, second, options->arch_file, &p, err));
     *out = (diff){.across_formats = p.across_formats, .headers_only = options->headers};
+    list_unread(a, first, 'A', options, out);
+    list_unread(a, second, 'B', options, out);
     if (!options->match)
-        TRY(compare_settings(a, first, second, &settings, err));
+        TRY(compare_settings(a, first, second, &settings, &out->unread, err));
     for (size_t i = 0; i < settings.count; i++) {
         setting_changes *kind = settings.items[i].bookkeeping ? &out->bookkeeping : &out->settings;
         PUSH(a, *kind, settings.items[i]);
@@ -144,6 +156,10 @@ assay_status diff_models(arena *a, const model *first, const model *second, cons
                        out->in_state[PAIR_CHANGED] + out->in_state[PAIR_RESHAPED] >
                    0;
     size_t unknown = out->in_state[PAIR_INCOMPARABLE] + out->unpaired[0].count + out->unpaired[1].count;
+    if (options->match && out->rows.count + unknown + out->unread.count == 0 && !out->differs)
+        return FAIL(err, ASSAY_NOT_FOUND, "no tensor of %s or %s matches %s", first->source, second->source,
+                    options->match);
+    out->incomplete |= out->unread.count > 0;
     out->incomplete |= unknown > 0 && out->in_state[PAIR_INCOMPARABLE] == out->rows.count;
     return ASSAY_OK;
 }

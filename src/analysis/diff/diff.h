@@ -8,6 +8,7 @@ typedef struct {
     const char *match;     /* on either model's names; may be NULL */
     const char *arch_file; /* rules beside the built-in ones; may be NULL */
     bool headers;          /* leave the values out */
+    bool single;           /* A is one shard by choice */
     uint64_t threads;
 } diff_options;
 
@@ -46,12 +47,13 @@ typedef struct {
     str_list only_in[2];
     str_list unpaired[2]; /* the rules name no counterpart, so they may or may not be in the other */
     const char *why_unpaired;
+    str_list unread;     /* what could not be read, and so may differ: "config.json of A" */
     LIST(diff_row) rows; /* in the order of A */
     size_t in_state[PAIR_STATES], retyped;
     maybe_real relative; /* of all the values that were decoded */
     LIST(layer_change) layers;
     bool differs;
-    bool incomplete; /* values are cut off, shards are missing, or nothing at all could be compared */
+    bool incomplete; /* values are cut off, files are unread, or nothing at all could be compared */
 } diff;
 
 assay_status diff_models(arena *a, const model *first, const model *second, const diff_options *options,

@@ -74,11 +74,15 @@ static bool same_token(str x, str y, bool across_formats) {
 }
 
 static assay_status compare_tokens(arena *a, const model *const models[2], setting_changes *out,
-                                   assay_error *err) {
+                                   str_list *unread, assay_error *err) {
     arena *scratch = arena_child(a);
     token_table tables[] = {{.arena = scratch}, {.arena = scratch}};
-    for (size_t side = 0; side < 2; side++)
-        TRY(vocabulary_scan(scratch, models[side], keep_token, &tables[side], &(defect_list){0}, err));
+    for (size_t side = 0; side < 2; side++) {
+        defect_list defects = {0};
+        TRY(vocabulary_scan(scratch, models[side], keep_token, &tables[side], &defects, err));
+        if (defects.count > 0)
+            PUSH(a, *unread, str_format(a, "%s of %c", vocabulary_file(models[side]), "AB"[side]));
+    }
     const str_list *x = &tables[0].texts, *y = &tables[1].texts;
     bool across_formats = model_is_gguf(models[0]) != model_is_gguf(models[1]);
     size_t shared = MIN_OF(x->count, y->count), differing = 0, first = 0;
@@ -166,12 +170,12 @@ static assay_status vocabularies_are_copies(arena *a, const model *const models[
 }
 
 assay_status compare_settings(arena *a, const model *first, const model *second, setting_changes *out,
-                              assay_error *err) {
+                              str_list *unread, assay_error *err) {
     const model *const models[] = {first, second};
     *out = (setting_changes){0};
     if (model_is_gguf(first) != model_is_gguf(second)) {
         TRY(compare_across_formats(a, models, out, err));
-        return compare_tokens(a, models, out, err);
+        return compare_tokens(a, models, out, unread, err);
     }
     TRY(settings_diff(a, first, second, out, err));
     const char *files[] = {vocabulary_file(first), vocabulary_file(second)};
@@ -183,6 +187,6 @@ assay_status compare_settings(arena *a, const model *first, const model *second,
         TRY(vocabularies_are_copies(a, models, &copies, err));
     if (copies)
         return ASSAY_OK;
-    TRY(compare_tokens(a, models, out, err));
+    TRY(compare_tokens(a, models, out, unread, err));
     return compare_pipelines(a, models, out, err);
 }

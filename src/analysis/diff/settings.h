@@ -4,8 +4,9 @@
 
 #include "analysis/settings_diff.h"
 
-/* A folder and a GGUF share no keys, so between them only what both state in their own words is compared. */
+/* A folder and a GGUF share no keys, so between them only what both state in their own words is compared.
+ * A tokenizer that can't be read is added to `unread`. */
 assay_status compare_settings(arena *a, const model *first, const model *second, setting_changes *out,
-                              assay_error *err);
+                              str_list *unread, assay_error *err);
 
 #endif

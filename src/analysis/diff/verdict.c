@@ -4,6 +4,7 @@
 #include "model/names.h"
 
 #define MOST_MODULES_NAMED 3
+#define MOST_UNREAD_NAMED 4
 
 /* "o_proj" for model.layers.3.self_attn.o_proj.weight. */
 static str module_of(str name) {
@@ -66,6 +67,10 @@ str diff_verdict(arena *a, const diff *d) {
     if (b.size == 0)
         put_c(&b, "No tensors to compare");
     put_clause(&b, d->settings.count, "setting", d->settings.count == 1 ? "differs" : "differ");
+    if (d->unread.count > 0) {
+        put_c(&b, "; could not read ");
+        put_some(&b, d->unread.items, d->unread.count, MOST_UNREAD_NAMED);
+    }
     put_char(&b, '.');
     return builder_str(&b);
 }
