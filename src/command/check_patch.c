@@ -19,7 +19,7 @@ static key_place place_of(const model *m, str key) {
             place = (key_place){i, m->components.items[i], .path = rest};
     }
     place.file = place.model->settings_file;
-    place.root = place.model->settings;
+    place.root = place.file ? model_document(place.model, place.file) : place.model->settings;
     str rest = place.path, stem;
     if (model_is_gguf(place.model) || !str_split(&rest, '.', &stem) || datum_member(place.root, stem))
         return place;

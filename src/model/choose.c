@@ -63,10 +63,13 @@ static assay_status fail_for_a_choice(arena *a, const model *m, const choice_lis
         example = str_contains(choices->items[i].label, "Q4_K_M") ? &choices->items[i] : example;
     str tag = example->is_gguf && m->store->takes_tags ? quantization_in_name(example->label) : (str){0};
     const char *by_tag = tag.data ? str_format(a, " or %s:%.*s", m->store->address, STR_ARG(tag)).data : "";
+    builder by_name = {.arena = a};
+    put_shell_word(&by_name, str_of(example->source));
     return FAIL(
         err, ASSAY_NOT_FOUND,
         "%s: it holds %s of weights. Add the name of one to the source, as in %s%s. To choose from: %s",
-        m->source, plural(a, choices->count, "set"), example->source, by_tag, list_choices(a, choices));
+        m->source, plural(a, choices->count, "set"), builder_str(&by_name).data, by_tag,
+        list_choices(a, choices));
 }
 
 /* Large quantizations are published in subfolders, so a GGUF at the top is not yet the only one. */

@@ -7,9 +7,11 @@
 
 #define MAX_JSON_BYTES (512 * MIB)
 #define MAX_TEXT_BYTES (4 * MIB)
+#define UTF16_ADVICE "the text is UTF-16, as PowerShell writes it. Save it as UTF-8"
 
 const rule rule_unreadable_json = {"unreadable-json", SEVERITY_ERROR};
 static const rule rule_byte_order_mark = {"byte-order-mark", SEVERITY_ERROR};
+static const rule rule_template_encoding = {"template-encoding", SEVERITY_ERROR};
 static const rule rule_unreadable_yaml = {"unreadable-yaml", SEVERITY_NOTE};
 
 static const char *const known_documents[] = {
@@ -40,6 +42,10 @@ str_list documents_present(arena *a, const store_listing *listing) {
     return present;
 }
 
+static bool is_utf16(str text) {
+    return str_starts(text, "\xFF\xFE") || str_starts(text, "\xFE\xFF");
+}
+
 json_reader json_file_begin(cursor *c, const store_file *file, const defect_log *log) {
     store_cursor(c, file, 0, file->size);
     json_reader j = json_begin(c, JSON_PYTHON);
@@ -49,8 +55,8 @@ json_reader json_file_begin(cursor *c, const store_file *file, const defect_log 
         cursor_fail(c, CURSOR_STOPPED);
     } else if (log_lfs_pointer(log, start)) {
         cursor_fail(c, CURSOR_STOPPED);
-    } else if (str_starts(start, "\xFF\xFE") || str_starts(start, "\xFE\xFF")) {
-        json_fail(&j, "the text is UTF-16, as PowerShell writes it. Save it as UTF-8");
+    } else if (is_utf16(start)) {
+        json_fail(&j, UTF16_ADVICE);
     } else if (str_starts(start, BYTE_ORDER_MARK)) {
         log_defect(
             log, &rule_byte_order_mark,
@@ -87,6 +93,7 @@ static assay_status read_json(const store_file *file, const datum **out, const d
 
 /* The YAML between the two "---" lines that open a model card; absent if there is none. */
 static str front_matter(str card) {
+    card = str_trim(card);
     str line, rest = card;
     if (!str_split(&rest, '\n', &line) || !str_is(str_trim(line), "---"))
         return (str){0};
@@ -96,9 +103,35 @@ static str front_matter(str card) {
     return (str){0};
 }
 
+/* As Python reads a text file: CR LF and a lone CR both become LF. */
+static str with_plain_line_ends(arena *a, str text) {
+    builder b = {.arena = a};
+    for (str line; str_split(&text, '\r', &line);) {
+        put(&b, line);
+        if (text.data && !str_starts(text, "\n"))
+            put_char(&b, '\n');
+    }
+    return builder_str(&b);
+}
+
+static const datum *read_template(str text, const defect_log *log) {
+    if (!utf8_is_valid(text))
+        log_defect(log, &rule_template_encoding,
+                   "it is not UTF-8, so transformers can't load the tokenizer. Save it as UTF-8");
+    else if (str_starts(text, BYTE_ORDER_MARK))
+        log_defect(log, &rule_template_encoding,
+                   "it begins with a byte order mark, which goes into every prompt. Save it as plain UTF-8");
+    return datum_keep(log->arena, datum_of_string(text));
+}
+
 static const datum *read_text(str name, str text, const defect_log *log) {
+    text = with_plain_line_ends(log->arena, text);
     if (str_ends(name, ".jinja"))
-        return datum_keep(log->arena, datum_of_string(text));
+        return read_template(text, log);
+    if (is_utf16(text)) {
+        log_defect(log, &rule_unreadable_yaml, UTF16_ADVICE);
+        return NULL;
+    }
     str_cut_prefix(&text, BYTE_ORDER_MARK);
     text = str_ends(name, ".md") ? front_matter(text) : text;
     str problem = {0};

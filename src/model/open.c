@@ -2,8 +2,12 @@
 #include "model/model.h"
 
 #include "model/choose.h"
+#include "model/mistyped.h"
 #include "model/pipeline.h"
 #include "model/shards.h"
+#include "model/vocabulary.h"
+
+static const rule rule_broken_link = {"broken-link", SEVERITY_ERROR};
 
 static const datum *keys_as_settings(arena *a, const container *c) {
     member *members = NEW_ARRAY(a, member, c->keys.count);
@@ -57,6 +61,22 @@ static assay_status resolve_weights(arena *a, model *m, assay_error *err) {
     return weights_resolve(a, &m->tensors, &m->quantization, &m->weights, err);
 }
 
+/* A shard that is such a link is reported as missing, and a model card is no loss. */
+static void note_broken_links(arena *a, model *m) {
+    for (size_t i = 0; i < m->listing.count; i++) {
+        str name = m->listing.items[i].name;
+        if (!m->listing.items[i].leads_nowhere)
+            continue;
+        bool is_needed = str_equal(name, str_of(vocabulary_file(m)));
+        for (size_t j = 0; j < m->documents.count; j++)
+            is_needed |= str_is(name, m->documents.items[j].file) && !str_ends(name, ".md");
+        if (is_needed)
+            log_defect(
+                &(defect_log){a, &m->defects, path_join(a, m->folder, name.data)}, &rule_broken_link,
+                "it is a link to a file that is not there. Fetch it, or copy the folder with `cp -rL`");
+    }
+}
+
 assay_status model_load(arena *a, model *m, const char *file, const source_options *options,
                         assay_error *err) {
     model unread = *m;
@@ -69,11 +89,12 @@ assay_status model_load(arena *a, model *m, const char *file, const source_optio
         return model_load(a, m, named, options, err);
     }
 
+    note_broken_links(a, m);
     if (model_is_gguf(m)) {
         m->settings_file = NULL;
         m->settings = keys_as_settings(a, m->files.items[0]);
     } else if (m->settings_file) {
-        m->settings = model_document(m, m->settings_file);
+        m->settings = mistyped_mend(a, model_document(m, m->settings_file));
     }
     if (m->kind == KIND_PIPELINE)
         return pipeline_load(a, m, options, err);
@@ -112,7 +133,7 @@ assay_status model_open(arena *a, const char *source, const source_options *opti
 assay_status model_with_settings(arena *a, const model *m, const datum *settings, const model **out,
                                  assay_error *err) {
     model *changed = arena_copy(a, m, 1, sizeof *m);
-    changed->settings = settings;
+    changed->settings = mistyped_mend(a, settings);
     *out = changed;
     return m->kind == KIND_PIPELINE ? ASSAY_OK : resolve_weights(a, changed, err);
 }

@@ -138,7 +138,7 @@ static store_entry describe_entry(arena *a, DIR *directory, const char *name) {
     struct stat status;
     str kept = str_copy(a, str_of(name));
     if (fstatat(dirfd(directory), name, &status, 0) != 0)
-        return (store_entry){kept, .size = UNKNOWN_COUNT};
+        return (store_entry){kept, .size = UNKNOWN_COUNT, .leads_nowhere = errno == ENOENT};
     return (store_entry){kept, S_ISDIR(status.st_mode), (uint64_t)status.st_size, identity_of(&status)};
 }
 

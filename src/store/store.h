@@ -29,6 +29,7 @@ typedef struct {
     bool is_folder;
     uint64_t size; /* of a file; UNKNOWN_COUNT if the listing doesn't tell */
     file_identity identity;
+    bool leads_nowhere; /* a link to nothing */
 } store_entry;
 
 typedef LIST(store_entry) store_listing;

@@ -1,8 +1,11 @@
-/* Settings that are valid one by one, and that a loader reads otherwise than their author meant. */
+/* Settings that are well formed, and that a loader reads otherwise than their author meant. */
 #include "analysis/check/general.h"
+#include "base/json_write.h"
+#include "model/mistyped.h"
 
 #define DEFAULT_ROPE_BASE 10000.0
 
+static const rule rule_setting_type = {"setting-type", SEVERITY_ERROR};
 static const rule rule_rope_form = {"rope-new-form", SEVERITY_NOTE};
 static const rule rule_rope_base_lost = {"rope-base-lost", SEVERITY_WARNING};
 static const rule rule_sampling_off = {"sampling-off", SEVERITY_NOTE};
@@ -63,10 +66,30 @@ static void check_sampling(checker *ck, const datum *generation) {
     finding_fix(ck, f, STR("generation_config.do_sample"), datum_of_bool(true));
 }
 
+/* Only the config classes of transformers are known to be strict: code that comes with a model may not be. */
+static void check_types(checker *ck, const datum *config) {
+    if (!ck->coverage.rules.data || datum_get(config, "auto_map") || !datum_get(config, "model_type"))
+        return;
+    mistyped_list found = mistyped_find(ck->arena, config);
+    for (size_t i = 0; i < found.count; i++) {
+        const mistyped_setting *setting = &found.items[i];
+        builder written = {.arena = ck->arena};
+        put_json(&written, setting->written);
+        finding *f = check_report(
+            ck, &rule_setting_type, "%s is written %s%s, a type that transformers 5 does not take for it",
+            setting->key.data, datum_is(setting->written, DATUM_REAL) ? "as the float " : "as ",
+            builder_str(&written).data);
+        f->fix_lead = "it takes";
+        finding_fix(ck, f, setting->key, *setting->meant);
+    }
+}
+
 assay_status check_settings(checker *ck, assay_error *err) {
     (void)err;
     const datum *text = datum_get(ck->model->settings, "text_config");
     check_rope(ck, text ? text : ck->model->settings, text ? "text_config." : "");
+    if (str_is(str_of(ck->model->settings_file), "config.json"))
+        check_types(ck, model_document(ck->model, "config.json"));
     check_sampling(ck, model_document(ck->model, "generation_config.json"));
     return ASSAY_OK;
 }

@@ -1,0 +1,134 @@
+"""Files as people really save them give the clean file's answer, or a message that names the cause."""
+
+import csv
+import io
+import json
+import shlex
+
+import numpy as np
+import pytest
+
+from support.command import failure, findings, result, run, text
+from support.models import TEMPLATE, llama_config, llama_tensors, write_llama, write_llama_gguf
+from support.writers import write, write_safetensors
+
+CARD = "---\nbase_model: org/modèle\n---\n# Title\n"
+
+
+def answers(**options):
+    return [text(command, "llama", "--json", **options) for command in ("info", "fit")]
+
+
+def faults(*args):
+    return [(each["rule"], each["message"]) for each in findings("llama", *args)]
+
+
+def test_line_ends_escapes_key_order_and_locale_change_nothing():
+    config = llama_config(note="é")
+    for folder in "clean", "llama":
+        write(write_llama(folder, config, shards=2) / "README.md", CARD)
+    clean = answers()
+    assert "org/modèle" in clean[0]
+    for end in "\r\n", "\r":
+        saved = json.dumps(config, indent="\t", sort_keys=True, ensure_ascii=False)
+        write("llama/config.json", saved.replace("\n", end))
+        write("llama/README.md", ("\ufeff\n" + CARD).replace("\n", end))
+        write("llama/chat_template.jinja", TEMPLATE.replace("\n", end))
+        assert answers(env={"LC_ALL": "de_DE.UTF-8"}) == clean
+        assert not faults()
+        run("diff", "clean", "llama")
+
+
+@pytest.mark.parametrize(
+    ("key", "written"),
+    [
+        ("hidden_size", "32.0"),
+        ("num_hidden_layers", '"3"'),
+        ("num_key_value_heads", '"2"'),
+        ("max_position_embeddings", "5.12e2"),
+        ("eos_token_id", '"2"'),
+        ("rope_theta", '"1e4"'),
+        ("tie_word_embeddings", '"False"'),
+        ("tie_word_embeddings", "0"),
+    ],
+)
+def test_a_setting_of_another_type_is_read_as_meant_and_faulted_once(key, written):
+    write_llama()
+    clean = answers()
+    write("llama/config.json", json.dumps(llama_config(**{key: "?"})).replace('"?"', written))
+    assert answers() == clean
+    ((rule, message),) = faults()
+    assert (rule, message.split()[0]) == ("setting-type", key)
+    assert faults("--set", "note=1") == faults()
+    assert not faults("--set", f"{key}={json.dumps(llama_config()[key])}")
+
+
+def test_a_model_with_code_of_its_own_may_take_any_type():
+    write(write_llama() / "config.json", llama_config(max_position_embeddings=1e6, auto_map={}))
+    assert "setting-type" not in dict(faults())
+
+
+@pytest.mark.parametrize(
+    ("encoding", "says"), [("utf-8-sig", "every prompt"), ("utf-16", "not UTF-8"), ("latin-1", "not UTF-8")]
+)
+def test_a_template_in_another_encoding_is_an_error(encoding, says):
+    write(write_llama() / "chat_template.jinja", (TEMPLATE + "é").encode(encoding))
+    assert says in dict(faults())["template-encoding"]
+
+
+def test_a_card_in_utf_16_is_named():
+    write(write_llama() / "README.md", CARD.encode("utf-16"))
+    assert "UTF-16" in dict(faults())["unreadable-yaml"]
+
+
+@pytest.mark.parametrize("file", ["config.json", "tokenizer.json", "chat_template.jinja"])
+def test_a_link_to_nothing_is_an_error(file):
+    path = write_llama() / file
+    path.unlink()
+    path.symlink_to("../../blobs/0123")
+    assert file in dict(faults())["broken-link"]
+
+
+@pytest.mark.parametrize("file", ["model-00002-of-00003.safetensors", "config.json", "tokenizer.json"])
+def test_what_neither_model_lets_diff_read_is_not_called_equal(file):
+    for folder in "a", "b":
+        write(write_llama(folder, shards=3) / file, "{" + folder)
+    found = result("diff", "a", "b", status=2)
+    assert len(found["unread"]) == 2
+    assert "could not read" in found["summary"]
+
+
+def test_a_clone_without_its_large_files_has_no_digest_and_equals_nothing():
+    pointer = f"version https://git-lfs.github.com/spec/v1\noid sha256:{'0' * 64}\nsize 1234\n"
+    write(write_llama() / "model.safetensors", pointer)
+    for command in ["hash"], ["diff", "llama"]:
+        assert "git lfs pull" in run(*command, "llama", status=2).stderr
+    assert result("hash", "llama", status=2)["model"] is None
+
+
+def test_a_pattern_that_matches_nothing_is_no_proof_of_equality():
+    assert "matches q_proj" in failure("diff", write_llama(), "llama", "--match", "q_proj")
+
+
+def test_integers_that_differ_beyond_a_doubles_digits_are_changed():
+    a, b = (write_safetensors(f"{i}.safetensors", {"seed": np.array([2**60 + i])}) for i in range(2))
+    assert result("diff", a, b, status=1)["tensors"][0]["status"] == "changed"
+
+
+def test_a_suggested_source_survives_a_shell():
+    for name in "a $(x)", "b":
+        write_llama_gguf(f"two/{name}.gguf")
+    suggested = failure("info", "two").partition("as in ")[2].partition(". To choose")[0]
+    assert shlex.split(suggested) == ["two/a $(x).gguf"]
+
+
+@pytest.mark.parametrize(
+    "command", ["info", "tensors", "meta", "check", "stats", "hash", "fit", "scan", "diff"]
+)
+def test_no_csv_cell_is_a_formula(command):
+    tensors = llama_tensors() | dict.fromkeys(["=1+1", "@a", "+a", "-a"], np.ones(2, np.float32))
+    write_llama("=m", llama_config(hidden_act="=a", **{"=key": "+a"}), tensors)
+    table = text(command, *["=m"] * (2 if command == "diff" else 1), "--csv", status=(0, 1))
+    cells = [cell for row in csv.reader(io.StringIO(table)) for cell in row]
+    assert cells
+    assert not [cell for cell in cells if cell.startswith(("=", "@", "+", "-a"))]
