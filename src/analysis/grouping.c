@@ -34,15 +34,18 @@ static void add_role(arena *a, grouping *g, str name, str role) {
 /* A pipeline has no rules of its own, so its names speak for themselves. */
 static assay_status find_roles(arena *a, const model *m, grouping *g, assay_error *err) {
     layout l;
-    TRY(layout_of(a, m, NULL, &l, err));
+    arena *scratch = arena_child(a);
+    TRY(layout_of(scratch, m, NULL, &l, err));
     map_reserve(a, &g->names, m->tensors.count);
     for (size_t i = 0; i < m->weights.count; i++) {
         const weight *w = &m->weights.items[i];
-        add_role(a, g, w->name, l.has_rules ? l.placements[i].role : (str){0});
+        str placed = l.has_rules ? l.placements[i].role : (str){0};
+        add_role(a, g, w->name, placed.data ? str_copy(a, placed) : placed);
         str role = g->roles.items[g->roles.count - 1];
         for (size_t part = 0; w->packed && weight_part(w, part); part++)
             add_role(a, g, weight_part(w, part)->name, role);
     }
+    arena_free(scratch);
     for (size_t i = 0; i < m->tensors.count; i++)
         add_role(a, g, m->tensors.items[i]->name, (str){0});
     return ASSAY_OK;

@@ -6,6 +6,7 @@
 #include "base/checked.h"
 #include "base/pool.h"
 #include "base/progress.h"
+#include "packing/window.h"
 
 #define BYTES_PER_TASK (128 * KIB)
 #define VALUES_PER_TASK (128 * KIB)
@@ -103,9 +104,20 @@ static assay_status compare_chunk(void *context, size_t index, size_t worker_num
 
 /* ---- Values ---- */
 
-static uint64_t band_values(const comparer *c, const stretch *s) {
-    bool transposes = s->order.axes[s->order.rank - 1].stride != 1 && s->order.rank > 1;
-    return MAX_OF(transposes ? VALUES_PER_TRANSPOSE : VALUES_PER_TASK, c->remote_read_bytes / 2);
+/* As many as one remote read holds: with one more, every worker would outgrow its window. */
+static uint64_t values_per_read(const weight *w) {
+    const store_file *file = w->data->container->file;
+    const type_info *type = w->data->type;
+    if (file->store->efficient_read_bytes == 0)
+        return UNKNOWN_COUNT;
+    return best_read_bytes(file) / MAX_OF(2u, (size_t)(type->block_bytes / type->block_values));
+}
+
+static uint64_t band_values(const stretch *s) {
+    if (s->order.axes[s->order.rank - 1].stride != 1 && s->order.rank > 1)
+        return VALUES_PER_TRANSPOSE;
+    uint64_t remote = MIN_OF(values_per_read(s->source), values_per_read(s->target));
+    return remote == UNKNOWN_COUNT ? VALUES_PER_TASK : remote;
 }
 
 /* A run of a weight, handed out a little at a time. That of a plain weight is decoded only then, so that its
@@ -170,7 +182,7 @@ static assay_status compare_band(void *context, size_t index, size_t worker_numb
     worker *w = &c->workers[worker_number];
     const stretch *s = c->tasks[index].stretch;
     uint64_t start;
-    strided band = strided_band(&s->order, band_values(c, s), c->tasks[index].index, &start);
+    strided band = strided_band(&s->order, band_values(s), c->tasks[index].index, &start);
     size_t count = (size_t)strided_count(&band);
     strided run = strided_run(s->target_first + start, count);
     feed feeds[] = {{w->source, s->source}, {w->target, s->target}};
@@ -224,7 +236,7 @@ static assay_status run_phase(comparer *c, compared how, assay_error *err) {
         if (c->results[s->pair].how != how)
             continue;
         if (how == COMPARED_VALUES)
-            TRY(add_tasks(c, s, 0, strided_band_count(&s->order, band_values(c, s)), err));
+            TRY(add_tasks(c, s, 0, strided_band_count(&s->order, band_values(s)), err));
         for (size_t part = 0; how != COMPARED_VALUES && weight_part(s->source, part); part++)
             TRY(add_tasks(c, s, part, divide_up(weight_part(s->source, part)->bytes, chunk_bytes(c)), err));
     }

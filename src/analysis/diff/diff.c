@@ -107,6 +107,9 @@ static void list_unread(arena *a, const model *m, char side, const diff_options 
 
 static assay_status compare_tensors(arena *a, const pairing *p, const diff_options *options, diff *out,
                                     assay_error *err) {
+    const grouping
+        *roles; /* first, so that the memory it works in is free again before the rows need theirs */
+    TRY(grouping_make(a, p->models[0], GROUP_ROLE, &roles, err));
     comparison *results = NEW_ARRAY(a, comparison, p->pairs.count);
     bool *chosen = NEW_ARRAY(a, bool, p->pairs.count);
     for (size_t i = 0; i < p->pairs.count; i++) {
@@ -116,8 +119,6 @@ static assay_status compare_tensors(arena *a, const pairing *p, const diff_optio
     }
     TRY(compare_pairs(a, p, options->threads, results, err));
     RESERVE(a, out->rows, p->pairs.count);
-    const grouping *roles;
-    TRY(grouping_make(a, p->models[0], GROUP_ROLE, &roles, err));
     for (size_t i = 0; i < p->models[0]->weights.count; i++) {
         size_t at = p->pair_of[i] - 1;
         if (at == NOT_FOUND || !chosen[at])
