@@ -50,8 +50,10 @@ static str fix_sentence(arena *a, const model *m, const finding *found, const fi
     put_format(&b, "%s %.*s = ", found->fix_lead ? found->fix_lead : "the weights fit", STR_ARG(f->key));
     put_preview(&b, f->value, PREVIEW_CHARACTERS);
     if (now) {
-        put_c(&b, ", not ");
+        const char *quote = now->kind == DATUM_STRING && f->value->kind != DATUM_STRING ? "\"" : "";
+        put_format(&b, ", not %s", quote);
         put_preview(&b, now, PREVIEW_CHARACTERS);
+        put_c(&b, quote);
     } else {
         put_format(&b, ", which %s lacks", holder);
     }

@@ -41,6 +41,7 @@ static const dimension_key keys[] = {
         "rope_parameters.full_attention.rope_theta", "rope_theta", "rotary_emb_base"),
     KEY(rope_factor, "rope.scaling.factor", "rope_scaling.factor", "rope_parameters.factor",
         "rope_parameters.full_attention.factor"),
+    KEY(norm_epsilon, "attention.layer_norm_rms_epsilon", "rms_norm_eps"),
     KEY(rope_type, "rope.scaling.type", "rope_scaling.rope_type", "rope_scaling.type",
         "rope_parameters.rope_type", "rope_parameters.full_attention.rope_type"),
     KEY(activation, NULL, "hidden_activation", "hidden_act", "activation_function", "feed_forward_proj",

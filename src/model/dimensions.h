@@ -11,7 +11,7 @@ typedef struct {
     const datum *heads, *kv_heads, *head_size;
     const datum *experts, *experts_used, *expert_width;
     const datum *vocabulary, *sliding_window;
-    const datum *rope_base, *rope_factor;
+    const datum *rope_base, *rope_factor, *norm_epsilon;
     const datum *rope_type, *activation; /* strings */
     const datum *layer_kinds;            /* a list of strings, or of flags that mean "sliding" */
     const datum *tied;                   /* a flag */

@@ -15,6 +15,7 @@ static void read_weight_map(arena *a, json_reader *j, bool keep_names, shard_ind
     size_t at = NOT_FOUND, total = 0;
     for (json_enter(j, '{'); json_member(j);) {
         str file = json_string(j);
+        str_cut_prefix(&file, "./");
         if (at == NOT_FOUND || !str_equal(file, out->files.names.items[at]))
             at = shard_named(a, out, file);
         index_shard *shard = &out->shards.items[at];

@@ -58,11 +58,18 @@ static const datum *meant_value(arena *a, str key, const datum *value) {
     return str_is_any(key, flags) ? meant_flag(a, value) : NULL;
 }
 
+/* Null and lists are left alone: some classes take them. */
+static bool is_no_integer(const member *setting) {
+    const datum *value = &setting->value;
+    return (value->kind == DATUM_STRING || value->kind == DATUM_REAL || value->kind == DATUM_BOOL) &&
+           str_is_any(setting->key, integers);
+}
+
 static void find_in(arena *a, const datum *section, const char *prefix, mistyped_list *found) {
     for (size_t i = 0; i < datum_member_count(section) && found->count < MAX_MISTYPED; i++) {
         const member *each = &section->members[i];
         const datum *meant = meant_value(a, each->key, &each->value);
-        if (meant)
+        if (meant || is_no_integer(each))
             PUSH(
                 a, *found,
                 (mistyped_setting){str_format(a, "%s%.*s", prefix, STR_ARG(each->key)), &each->value, meant});
@@ -80,6 +87,7 @@ mistyped_list mistyped_find(arena *a, const datum *config) {
 const datum *mistyped_mend(arena *a, const datum *config) {
     mistyped_list found = mistyped_find(a, config);
     for (size_t i = 0; i < found.count; i++)
-        config = datum_keep(a, datum_with(a, config, found.items[i].key, *found.items[i].meant));
+        if (found.items[i].meant)
+            config = datum_keep(a, datum_with(a, config, found.items[i].key, *found.items[i].meant));
     return config;
 }

@@ -6,7 +6,8 @@
 
 typedef struct {
     str key; /* with the sections that it is in, as --set takes it */
-    const datum *written, *meant;
+    const datum *written;
+    const datum *meant; /* NULL if that is not plain */
 } mistyped_setting;
 
 typedef LIST(mistyped_setting) mistyped_list;
@@ -14,7 +15,7 @@ typedef LIST(mistyped_setting) mistyped_list;
 /* Among the keys that have one type in every config class of transformers. `config` may be NULL. */
 mistyped_list mistyped_find(arena *a, const datum *config);
 
-/* `config` with each of those as it was meant. */
+/* `config` with each of those as it was meant, where that is plain. */
 const datum *mistyped_mend(arena *a, const datum *config);
 
 #endif

@@ -126,7 +126,7 @@ static assay_status choose_shards(loader *l, assay_error *err) {
     model *m = l->model;
     if (l->index) {
         defect_log log = log_for(l, m->set->index);
-        if (!l->index->metadata)
+        if (!datum_is(l->index->metadata, DATUM_OBJECT))
             log_defect(&log, &rule_index_metadata,
                        "it has no \"metadata\" object, and transformers fails without one");
         else

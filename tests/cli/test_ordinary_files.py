@@ -63,6 +63,26 @@ def test_a_setting_of_another_type_is_read_as_meant_and_faulted_once(key, writte
     assert not faults("--set", f"{key}={json.dumps(llama_config()[key])}")
 
 
+@pytest.mark.parametrize("written", ["three", 3.5, True])
+def test_a_count_that_is_no_integer_is_an_error(written):
+    write(write_llama() / "config.json", llama_config(num_hidden_layers=written))
+    assert "num_hidden_layers" in dict(faults())["setting-type"]
+
+
+def test_an_index_may_name_shards_from_its_own_folder_and_needs_its_metadata():
+    path = write_llama(shards=2) / "model.safetensors.index.json"
+    write(path, path.read_text().replace('"model-0', '"./model-0'))
+    assert not faults()
+    write(path, json.loads(path.read_text()) | {"metadata": None})
+    assert list(dict(faults())) == ["index-metadata"]
+
+
+def test_a_conversion_with_another_epsilon_is_not_faithful():
+    run("diff", write_llama(config=llama_config(rms_norm_eps=1e-5)), write_llama_gguf())
+    found = result("diff", write_llama(config=llama_config(rms_norm_eps=1e-6)), "llama.gguf", status=1)
+    assert [change["key"] for change in found["settings"]] == ["norm epsilon"]
+
+
 def test_a_model_with_code_of_its_own_may_take_any_type():
     write(write_llama() / "config.json", llama_config(max_position_embeddings=1e6, auto_map={}))
     assert "setting-type" not in dict(faults())

@@ -80,7 +80,8 @@ static void check_types(checker *ck, const datum *config) {
             setting->key.data, datum_is(setting->written, DATUM_REAL) ? "as the float " : "as ",
             builder_str(&written).data);
         f->fix_lead = "it takes";
-        finding_fix(ck, f, setting->key, *setting->meant);
+        if (setting->meant)
+            finding_fix(ck, f, setting->key, *setting->meant);
     }
 }
 

@@ -25,7 +25,7 @@ static assay_status compare_across_formats(arena *a, const model *const models[2
     } sizes[] = {
         {"context", x.context, y.context},       {"heads", x.heads, y.heads},
         {"experts", x.experts, y.experts},       {"experts used", x.experts_used, y.experts_used},
-        {"rope base", x.rope_base, y.rope_base},
+        {"rope base", x.rope_base, y.rope_base}, {"norm epsilon", x.norm_epsilon, y.norm_epsilon},
     }; /* the other sizes show in the tensors' shapes, and converters count some of them their own way */
     for (size_t i = 0; i < COUNT_OF(sizes); i++) {
         double first, second;
