@@ -6,7 +6,6 @@ import time
 from pathlib import Path
 
 import pytest
-
 from support.command import ENVIRONMENT, PROGRAM, failure
 from support.models import write_llama
 from support.writers import write_folder

@@ -7,7 +7,6 @@ import shlex
 
 import numpy as np
 import pytest
-
 from support.command import failure, findings, result, run, text
 from support.models import TEMPLATE, llama_config, llama_tensors, write_llama, write_llama_gguf
 from support.writers import write, write_safetensors
