@@ -87,9 +87,10 @@ static assay_status compare_tokens(arena *a, const model *const models[2], setti
     bool across_formats = model_is_gguf(models[0]) != model_is_gguf(models[1]);
     size_t shared = MIN_OF(x->count, y->count), differing = 0, first = 0;
     for (size_t id = 0; id < shared; id++) {
-        bool both = x->items[id].data && y->items[id].data;
-        if ((both || !across_formats) && !same_token(x->items[id], y->items[id], across_formats) &&
-            differing++ == 0)
+        str own = x->items[id], other = y->items[id];
+        bool same = own.data && other.data ? same_token(own, other, across_formats)
+                                           : across_formats || own.size == other.size;
+        if (!same && differing++ == 0)
             first = id;
     }
     if (differing > 0)
