@@ -138,6 +138,6 @@ def test_every_rule_and_no_other_is_in_the_manual():
     rule_ids = {id for source in sources for id in re.findall(r'\{\s*"([\w-]+)",\s*SEVERITY_', source)}
 
     for path in (ROOT / "rules").rglob("*.rules"):
-        rule_ids |= set(re.findall(r'" as ([\w-]+)', path.read_text()))
+        rule_ids |= set(re.findall(r'" as ([\w-]+)(?![\w.-])', path.read_text()))
     page = (ROOT / "docs/checks.md").read_text()
     assert set(re.findall(r"^\| `([\w-]+)` \| (?:error|warning|note)", page, re.MULTILINE)) == rule_ids
