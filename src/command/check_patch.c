@@ -54,15 +54,6 @@ static assay_status with_document(arena *a, const model *m, const char *file, co
     return model_with_settings(a, &changed, is_settings ? value : m->settings, out, err);
 }
 
-/* A GGUF's keys have dots of their own, and no nesting. */
-static datum with_flat_key(arena *a, const datum *keys, str key, datum value) {
-    member *members = NEW_ARRAY(a, member, keys->count + 1);
-    for (size_t i = 0; i < keys->count; i++)
-        members[i] = keys->members[i];
-    members[keys->count] = (member){str_copy(a, key), value};
-    return datum_of_object(a, members, keys->count + 1);
-}
-
 static void remark_on_new_key(request *q, const key_place *place) {
     size_t dot = model_is_gguf(place->model) ? NOT_FOUND : str_find_last(place->path, '.');
     const datum *section =
@@ -80,11 +71,9 @@ static assay_status set_key(request *q, const model **m, str key, datum value, a
     key_place place = place_of(*m, key);
     if ((*m)->kind == KIND_PIPELINE && place.component == NOT_FOUND)
         return FAIL(err, ASSAY_USAGE, "%s is a pipeline, so --set takes COMPONENT/KEY=VALUE", (*m)->source);
-    bool is_new = !datum_path(place.root, place.path);
-    if (is_new)
+    if (!datum_path(place.root, place.path))
         remark_on_new_key(q, &place);
-    datum root = model_is_gguf(place.model) && is_new ? with_flat_key(a, place.root, place.path, value)
-                                                      : datum_with(a, place.root, place.path, value);
+    datum root = model_with_key(a, place.model, place.root, place.path, value);
     if (place.component == NOT_FOUND)
         return with_document(a, *m, place.file, datum_keep(a, root), m, err);
 

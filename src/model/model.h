@@ -57,6 +57,9 @@ assay_status model_open_at(arena *a, const char *source, source_place place, con
 /* ASSAY_DAMAGED, with the cause, if there is neither a header nor a config to show. */
 assay_status model_require_readable(arena *a, const model *m, assay_error *err);
 
+/* A copy of `root`, which is one of the model's documents or its settings, with `value` at `key`. */
+datum model_with_key(arena *a, const model *m, const datum *root, str key, datum value);
+
 /* The same files under other settings, which may change how their weights unpack. */
 assay_status model_with_settings(arena *a, const model *m, const datum *settings, const model **out,
                                  assay_error *err);

@@ -130,6 +130,16 @@ assay_status model_open(arena *a, const char *source, const source_options *opti
     return model_open_at(a, source, place, options, out, err);
 }
 
+datum model_with_key(arena *a, const model *m, const datum *root, str key, datum value) {
+    if (!model_is_gguf(m) || datum_path(root, key))
+        return datum_with(a, root, key, value);
+    member_list members = {0}; /* a GGUF's keys are flat, whatever dots they have */
+    for (size_t i = 0; i < datum_member_count(root); i++)
+        PUSH(a, members, root->members[i]);
+    PUSH(a, members, (member){str_copy(a, key), value});
+    return datum_of_object(a, members.items, members.count);
+}
+
 assay_status model_with_settings(arena *a, const model *m, const datum *settings, const model **out,
                                  assay_error *err) {
     model *changed = arena_copy(a, m, 1, sizeof *m);

@@ -75,13 +75,7 @@ static bool is_resolved(const problem *p, const void *context) {
 }
 
 static const datum *settings_with(arena *a, const model *m, const datum *settings, str key, datum instead) {
-    if (!model_is_gguf(m) || datum_path(settings, key))
-        return datum_keep(a, datum_with(a, settings, key, instead));
-    member_list members = {0}; /* a GGUF's keys are flat, whatever dots they have */
-    for (size_t i = 0; i < datum_member_count(settings); i++)
-        PUSH(a, members, settings->members[i]);
-    PUSH(a, members, (member){key, instead});
-    return datum_keep(a, datum_of_object(a, members.items, members.count));
+    return datum_keep(a, model_with_key(a, m, settings, key, instead));
 }
 
 /* Most candidates fail within the first layer, and nearly all the others on a sample of the experts. */
