@@ -65,6 +65,7 @@ assay_status layout_match(arena *a, rulebook *book, const model *m, const match_
         /* A tensor missing from the first layer should be named as the later layers spell it. */
         if (first.guessed_wrongly && first.complete && !options->tolerates && !out->stopped)
             run_architecture(&second, arch, name->text);
+        out->by_user = name->by_user[fresh.kind];
     }
     return rulebook_status(book, err);
 }
@@ -101,9 +102,12 @@ assay_status rulebook_open(arena *a, const char *path, rulebook **out, assay_err
     str text = {0};
     TRY(read_rule_file(a, path, &text, err));
     rulebook_add(book, path, text);
-    for (size_t i = 0, own = book->symbols.count; i < own; i++)
+    for (size_t i = 0; i < book->symbols.count; i++) /* before verifying brings in built-in ones */
+        for (definition_kind kind = 0; kind < DEFINITION_KINDS; kind++)
+            book->symbols.items[i]->by_user[kind] = book->symbols.items[i]->definitions[kind] != NULL;
+    for (size_t i = 0; i < book->symbols.count; i++)
         for (definition_kind kind = DEFINES_ARCH; kind < DEFINITION_KINDS; kind++)
-            if (book->symbols.items[i]->definitions[kind])
+            if (book->symbols.items[i]->by_user[kind])
                 TRY(rulebook_verify(book, kind, book->symbols.items[i], err));
     return rulebook_status(book, err);
 }

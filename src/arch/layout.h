@@ -65,6 +65,7 @@ typedef struct {
 
 typedef struct {
     bool has_rules;    /* if not, the rest is empty */
+    bool by_user;      /* the user's file defines this architecture */
     bool stopped;      /* by `tolerates`, or because the settings call for too much: the rest is incomplete */
     bool abridged;     /* more is missing than `problems` lists */
     uint8_t *verdicts; /* a weight_verdict for each of the model's weights */

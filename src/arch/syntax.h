@@ -22,6 +22,7 @@ typedef struct {
     str text;
     size_t binding; /* while rules run: its innermost one, counting from 1; 0 if there is none */
     const definition *definitions[DEFINITION_KINDS];
+    bool by_user[DEFINITION_KINDS]; /* that definition is from the user's file */
 } symbol;
 
 /* `name < end`, or `first <= name < end`. */

@@ -400,6 +400,11 @@ def test_a_billion_layers_with_no_weights_are_refused():
 
 # ---- Whose rules ----
 
+LLAMA_RULES = """arch llama {
+    key intermediate_size
+    decoder() { layer_norms(); self_attn: attention(false); mlp: gated_mlp(intermediate_size) }
+}"""
+
 
 def test_a_class_of_its_own_is_never_failed_by_anothers_rules():
     own = {"AutoModelForCausalLM": "modeling_zebra.ZebraForCausalLM"}
@@ -407,6 +412,23 @@ def test_a_class_of_its_own_is_never_failed_by_anothers_rules():
     assert answer["verdict"] == "unverified"
     assert "ZebraForCausalLM" in " ".join(answer["coverage"]["skipped"])
     assert result("check", folder(auto_map=own))["verdict"] == "sound"
+
+
+def test_a_rule_file_overrules_a_class_of_its_own_only_if_it_defines_the_type():
+    path = folder(auto_map={"AutoModel": "modeling_zebra.ZebraForCausalLM"}, intermediate_size=128)
+    other = write("other.rules", 'arch zebra { use arch "llama" }')
+    assert result("check", path, "--arch-file", other)["verdict"] == "unverified"
+    same = write("same.rules", LLAMA_RULES)
+    assert fixes(cause(path, "--arch-file", same)) == {"intermediate_size": 64}
+
+
+@pytest.mark.parametrize("model_type", ["bert", "roberta", "xlm-roberta"])
+def test_an_embedding_model_may_name_the_class_of_its_pretraining(model_type):
+    config = {"model_type": model_type, "architectures": ["AnyForMaskedLM"], "num_hidden_layers": 0}
+    rows = {"word": 96, "position": 512, "token_type": 2}
+    shapes = {f"embeddings.{table}_embeddings.weight": (count, 768) for table, count in rows.items()}
+    shapes |= {"embeddings.LayerNorm.weight": (768,), "embeddings.LayerNorm.bias": (768,)}
+    assert alarms(folder(config | {"vocab_size": 96}, shapes)) == []
 
 
 def test_a_copy_of_the_class_is_held_to_its_shapes_but_not_to_its_names():

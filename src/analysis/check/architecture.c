@@ -154,7 +154,7 @@ assay_status check_architecture(checker *ck, assay_error *err) {
     d.work_left = TRIAL_WORK + TRIAL_RUNS * l.work;
 
     str own_class = {0};
-    loader by = ck->options->arch_file ? LOADER_SAME : loader_of(&d, &own_class);
+    loader by = l.by_user ? LOADER_SAME : loader_of(&d, &own_class);
     if (by == LOADER_OTHER)
         take_kind(&d, PROBLEM_SURPLUS);
     if (by == LOADER_OTHER && would_fail(&d)) {
