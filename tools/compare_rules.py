@@ -35,7 +35,7 @@ Shapes = dict[str, list[int]]
 
 MAIN_HEADS = [
     "IMAGE_TEXT_TO_TEXT", "SPEECH_SEQ_2_SEQ", "SEQ_TO_SEQ_CAUSAL_LM", "MASKED_LM", "CAUSAL_LM",
-    "IMAGE_CLASSIFICATION",
+    "IMAGE_CLASSIFICATION", "CTC",
 ]  # fmt: skip
 OTHER_HEADS = [
     "SEQUENCE_CLASSIFICATION", "TOKEN_CLASSIFICATION", "QUESTION_ANSWERING", "MULTIPLE_CHOICE", "PRETRAINING",
@@ -129,6 +129,15 @@ def bare(config: Config) -> Config:
     }
 
 
+def adopt_tie_flags(config: Config, settings: Any) -> None:
+    """T5 overrules this flag and saves its own, also as a section of another model's config."""
+    if "tie_word_embeddings" in config:
+        config["tie_word_embeddings"] = getattr(settings, "tie_word_embeddings", False)
+    for key, value in config.items():
+        if is_section(value) and hasattr(settings, key):
+            adopt_tie_flags(value, getattr(settings, key))
+
+
 def saved_shapes(config: Config, original_names: bool) -> Shapes:
     """What save_pretrained writes for the class that the config names."""
     import torch
@@ -138,8 +147,7 @@ def saved_shapes(config: Config, original_names: bool) -> Shapes:
     with tempfile.TemporaryDirectory() as folder:
         path = write(Path(folder) / "config.json", config)
         settings = transformers.CONFIG_MAPPING[config["model_type"]].from_json_file(path)
-    if "tie_word_embeddings" in config:  # T5 overrules this flag, and saves its own
-        config["tie_word_embeddings"] = getattr(settings, "tie_word_embeddings", False)
+    adopt_tie_flags(config, settings)
     with torch.device("meta"):
         model = getattr(transformers, config["architectures"][0])(settings)
     left_out = {*model.all_tied_weights_keys, *(model._keys_to_ignore_on_save or ())}
