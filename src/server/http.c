@@ -16,15 +16,19 @@
 #define IDLE_SECONDS 30u
 #define STACK_BYTES (8 * MIB) /* as a main thread has; other threads get far less on some systems */
 
-#define MHD_FUNCTIONS(X)                                                                                     \
-    X(MHD_, start_daemon)                                                                                    \
-    X(MHD_, stop_daemon)                                                                                     \
-    X(MHD_, lookup_connection_value)                                                                         \
-    X(MHD_, get_connection_values_n)                                                                         \
-    X(MHD_, get_connection_info)                                                                             \
-    X(MHD_, create_response_from_buffer)                                                                     \
-    X(MHD_, create_response_from_buffer_with_free_callback) X(MHD_, add_response_header)                     \
-        X(MHD_, queue_response) X(MHD_, destroy_response)
+/* clang-format off */
+#define MHD_FUNCTIONS(X) \
+    X(MHD_, start_daemon) \
+    X(MHD_, stop_daemon) \
+    X(MHD_, lookup_connection_value) \
+    X(MHD_, get_connection_values_n) \
+    X(MHD_, get_connection_info) \
+    X(MHD_, create_response_from_buffer) \
+    X(MHD_, create_response_from_buffer_with_free_callback) \
+    X(MHD_, add_response_header) \
+    X(MHD_, queue_response) \
+    X(MHD_, destroy_response)
+/* clang-format on */
 DYNAMIC_LIBRARY(mhd, MHD_FUNCTIONS, LIBRARY_FILE("microhttpd", "12"), "assay serve");
 
 typedef struct MHD_Connection connection;
