@@ -39,11 +39,12 @@ static bool looks_further(matcher *m, int64_t turn, bool expected_any, bool foun
     return !ends;
 }
 
-/* A loop whose end is unknown goes on for as long as something is stored. */
+/* A loop whose end is unknown goes on for as long as something is stored, which doesn't tell how many
+ * caches a loader would make. */
 void run_for(matcher *m, const statement *s) {
     int64_t first, end;
     bool bounded = evaluate_range(m, &s->range, &first, &end), optional = m->in.optional;
-    size_t outer = m->bindings.count;
+    size_t outer = m->bindings.count, earlier_caches = m->out->caches.count;
     m->out->doubts += !bounded && !m->in.probing;
     m->in.optional |= !bounded;
     m->in.loops++;
@@ -60,6 +61,8 @@ void run_for(matcher *m, const statement *s) {
                                           : !bounded || !looks_further(m, i, expected_any, found_any))
             break;
     }
+    for (size_t i = earlier_caches; !bounded && i < m->out->caches.count; i++)
+        m->out->caches.items[i].keys = UNKNOWN_COUNT;
     m->in.loops--;
     m->in.optional = optional;
 }

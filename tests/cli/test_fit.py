@@ -131,6 +131,13 @@ def test_the_curve_passes_through_the_sizes_of_each_context_and_the_window():
 # ---- What is unknown ----
 
 
+@pytest.mark.parametrize("layers", [None, [3], 3.5])
+def test_an_unusable_layer_count_leaves_the_cache_unknown(layers):
+    folder = write_llama()
+    write(folder / "config.json", llama_config(num_hidden_layers=layers))
+    assert fit(folder)["cache_bytes"] is None
+
+
 def test_without_rules_the_cache_is_unknown_and_only_weights_can_settle_the_verdict():
     folder = write_llama(config=llama_config(model_type="zebra"))
     sizes = fit(folder, "--memory", "24GiB")
