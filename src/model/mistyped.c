@@ -66,8 +66,12 @@ static bool is_no_integer(const member *setting) {
 }
 
 static void find_in(arena *a, const datum *section, const char *prefix, mistyped_list *found) {
+    /* A wrapper's own numbers are not the language model's, and its class may well compute them as floats. */
+    bool is_wrapper = datum_is(datum_get(section, "text_config"), DATUM_OBJECT);
     for (size_t i = 0; i < datum_member_count(section) && found->count < MAX_MISTYPED; i++) {
         const member *each = &section->members[i];
+        if (is_wrapper && each->value.kind == DATUM_REAL)
+            continue;
         const datum *meant = meant_value(a, each->key, &each->value);
         if (meant || is_no_integer(each))
             PUSH(
