@@ -55,13 +55,9 @@ def values(hub: StandInHub) -> Iterator[Row]:
     hub.add("example/dense", folder)
     download = ["curl", "--silent", "--location", f"{hub.url}/example/dense/resolve/main/model.safetensors"]
     stats = [ASSAY, "stats", "example/dense"]
-    for link, hub.bandwidth, target in (
-        ("1 Gbit/s", GIGABIT, 0.8),
-        ("2.5 Gbit/s", 2.5 * GIGABIT, 0.8),
-        ("loopback", None, None),
-    ):
-        ours, theirs = race(stats, download, seconds=0, least_rounds=1 if target else 3)
-        yield speedup(f"stats of 1 GB over {link}", "curl", ours, theirs, target)
+    for link, hub.bandwidth in ("1 Gbit/s", GIGABIT), ("2.5 Gbit/s", 2.5 * GIGABIT), ("loopback", None):
+        ours, theirs = race(stats, download, seconds=0, least_rounds=1 if hub.bandwidth else 3)
+        yield speedup(f"stats of 1 GB over {link}", "curl", ours, theirs, 0.8)
     yield peak_memory("stats of 1 GB over loopback", stats, 128)
 
 

@@ -9,7 +9,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
-from typing import Optional
 
 import gguf
 import numpy as np
@@ -75,10 +74,10 @@ def race_type(kind: Kind) -> Iterator[Row]:
         yield speedup(kind.name, "reading", ours, reading, AGAINST_READING[kind.name])
 
 
-def scaling(job: str, shape: tuple[int, int], tensors: int, target: Optional[float] = 1.7) -> Iterator[Row]:
+def scaling(job: str, shape: tuple[int, int], tensors: int) -> Iterator[Row]:
     with model(Kind.Q4_K, shape, tensors) as path:
         two, one = race(stats(path, 2), stats(path, 1), seconds=5)
-        yield speedup(f"Q4_K, {job}, two threads", "one thread", two, one, target)
+        yield speedup(f"Q4_K, {job}, two threads", "one thread", two, one, 1.7)
         yield peak_memory(f"Q4_K, {job}", stats(path, THREADS), 64)
 
 
@@ -101,5 +100,5 @@ def run() -> Iterator[Row]:
         yield from scaling("one tensor", (128 * ROW, ROW), 1)
         yield from scaling("90,000 tensors of 24,576", (96, 256), 90_000)
         # Here a quarter of the time goes to the header and its memory, which take one thread.
-        yield from scaling("90,000 tensors of 6,144", (24, 256), 90_000, target=None)
+        yield from scaling("90,000 tensors of 6,144", (24, 256), 90_000)
         yield from dumping()
