@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from unittest import mock
 
 from harness import ASSAY, Command, Row, cached, once, peak_memory, race, speedup
@@ -32,7 +33,9 @@ def shards(hub: StandInHub) -> Iterator[Row]:
     resolved = [request.path for request in hub.seen("hub .*/resolve/")]
     yield Row(job, "rate-limited requests a file", len(resolved) / len(set(resolved)), 1, "", at_most=True)
     api = HfApi(endpoint=hub.url, token=False)
-    ours, theirs = race(command, lambda: api.get_safetensors_metadata("example/shards"))
+    # The peer keeps the index that it downloads, which must stay out of the user's own cache.
+    with TemporaryDirectory() as cache, mock.patch("huggingface_hub.constants.HF_HUB_CACHE", cache):
+        ours, theirs = race(command, lambda: api.get_safetensors_metadata("example/shards"))
     yield speedup(job, "get_safetensors_metadata", ours, theirs, 3)
 
 
