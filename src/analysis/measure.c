@@ -158,7 +158,7 @@ assay_status measure_weights(arena *a, measured *items, size_t count, const meas
     if (count == 0)
         return ASSAY_OK;
     uint64_t bytes = 0;
-    for (measured *item = items; item && item < items + count; item++) {
+    for (measured *item = items; item < items + count; item++) {
         item->undecodable = weight_undecodable(item->weight);
         bytes = count_add(bytes, item->undecodable ? 0 : weight_bytes(item->weight));
     }

@@ -47,9 +47,10 @@ void arena_defer(arena *a, void (*release)(void *), void *resource);
 
 /* `EACH(const tensor, t, list)`, for anything with `items` and `count`. C leaves even NULL + 0 undefined, so
  * the loop counts instead of comparing with the end. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): a type can't be put in them. */
 #define EACH(type, item, list)                                                                               \
-    for (type *item = (list).items; item && (size_t)(item - (list).items) < (list).count; item++) /* NOLINT  \
-                                                                                                   */
+    for (type *item = (list).items; item && (size_t)(item - (list).items) < (list).count; item++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 __attribute__((returns_nonnull)) void *list_grow(arena *a, void *items, size_t *capacity, size_t size);
 

@@ -60,7 +60,7 @@ static bool complete_from(void *context, const token *t) {
         special_token *special = &c->tokens->items[i];
         if (!special->text.data && special->id == t->id)
             special->text = str_copy(c->arena, t->text);
-        else if (special->id == UNKNOWN_COUNT && str_equal(special->text, t->text))
+        else if (special->text.data && special->id == UNKNOWN_COUNT && str_equal(special->text, t->text))
             special->id = t->id;
         any_left |= !special->text.data || special->id == UNKNOWN_COUNT;
     }
