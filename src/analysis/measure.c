@@ -142,7 +142,7 @@ static void plan_piece(measuring *m, measured *item, uint64_t number) {
 }
 
 static assay_status measure_all(measuring *m, measured *items, size_t count, assay_error *err) {
-    for (measured *item = items; item && item < items + count; item++) {
+    for (measured *item = items; item < items + count; item++) {
         for (uint64_t number = 0, end = item->undecodable ? 0 : piece_count(item); number < end; number++) {
             if (m->piece_count == ROUND_PIECES)
                 TRY(run_round(m, err));

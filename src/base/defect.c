@@ -20,13 +20,6 @@ str defect_text(arena *a, const defect *d) {
     return d->file ? str_format(a, "%s: %.*s", d->file, STR_ARG(d->message)) : d->message;
 }
 
-const defect *defect_find(const defect_list *list, const rule *r) {
-    for (size_t i = 0; i < list->count; i++)
-        if (list->items[i].rule == r)
-            return &list->items[i];
-    return NULL;
-}
-
 const char *severity_name(severity s) {
     static const char *const names[] = {"note", "warning", "error"};
     return names[s];

@@ -39,9 +39,6 @@ void log_tensor_defect(const defect_log *log, const rule *r, str tensor, const c
 /* "<file>: <message>". */
 str defect_text(arena *a, const defect *d);
 
-/* The first defect of that rule, or NULL. */
-const defect *defect_find(const defect_list *list, const rule *r);
-
 const char *severity_name(severity s);
 
 #endif
