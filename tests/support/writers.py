@@ -45,6 +45,16 @@ def framed(header, data=b""):
     return struct.pack("<Q", len(header)) + header + data
 
 
+def write_sparse(path, head, pieces, end):
+    """`head`, then `end` bytes that are holes but for the (offset, bytes) pieces."""
+    with open(write(path, head), "r+b") as file:
+        for offset, piece in pieces:
+            file.seek(len(head) + offset)
+            file.write(piece)
+        file.truncate(len(head) + end)
+    return Path(path)
+
+
 def write_safetensors(path, tensors, metadata=None):
     """Each tensor is an array, (dtype, shape, bytes), or (dtype, shape) for zeros that take no disk space."""
     header, pieces, end = ({"__metadata__": metadata} if metadata else {}), [], 0
@@ -57,12 +67,7 @@ def write_safetensors(path, tensors, metadata=None):
         pieces += [(end, piece) for piece in data]
         end += size
     head = framed(header)
-    with open(write(path, head), "r+b") as file:
-        for offset, piece in pieces:
-            file.seek(len(head) + offset)
-            file.write(piece)
-        file.truncate(len(head) + end)
-    return Path(path)
+    return write_sparse(path, head, pieces, end)
 
 
 def write_folder(folder, config, tensors, shards=1, **documents):
@@ -139,9 +144,4 @@ def write_gguf(path, keys, tensors=(), *, version=3, order="<", alignment=32, of
         end += -end % alignment
     head = b"".join(parts)
     head += bytes(-len(head) % alignment)
-    with open(write(path, head), "r+b") as file:
-        for offset, piece in pieces:
-            file.seek(len(head) + offset)
-            file.write(piece)
-        file.truncate(len(head) + end)
-    return Path(path)
+    return write_sparse(path, head, pieces, end)
