@@ -4,12 +4,13 @@ CMAKE_FLAGS ?=
 VENV ?= build/venv
 ORACLES ?= build/oracles
 PYTHON = $(VENV)/bin/python
+MAKEFLAGS += --no-print-directory
 
 # $(call compile,FOLDER,CMAKE OPTIONS)
 define compile
 	@mkdir -p $(1)
 	@cmake -S . -B $(1) $(2) $(CMAKE_FLAGS) --log-level=WARNING >$(1)/configure.log
-	@cmake --build $(1) --parallel $(JOBS) -- --no-print-directory
+	@cmake --build $(1) --parallel $(JOBS)
 endef
 
 .PHONY: all demo test sanitize fuzz lint format bench conformance clean test-tools oracles
