@@ -13,7 +13,7 @@ define compile
 	@cmake --build $(1) --parallel $(JOBS)
 endef
 
-.PHONY: all demo test sanitize fuzz lint format bench conformance clean test-tools oracles
+.PHONY: all demo test sanitize races coverage fuzz lint format bench conformance clean test-tools oracles
 
 all:
 	@tools/install-packages.sh build
@@ -35,6 +35,23 @@ sanitize: test-tools
 	$(call compile,build/sanitize,-DCMAKE_TARGET_MESSAGES=OFF -DASSAY_TESTS=ON "-DASSAY_SANITIZE=address$(COMMA)undefined")
 	ctest --test-dir build/sanitize --output-on-failure --parallel $(JOBS)
 	ASSAY=build/sanitize/assay $(PYTHON) -m pytest -n $(JOBS) -m "not optimized"
+
+# The tests whose work is shared among threads: the pool, the network and the server.
+THREADED = stats diff hash dump updates scan folders changing_files sources network serve report
+races: test-tools
+	$(call compile,build/races,-DCMAKE_TARGET_MESSAGES=OFF -DASSAY_TESTS=ON -DASSAY_SANITIZE=thread)
+	ctest --test-dir build/races --output-on-failure --parallel $(JOBS)
+	ASSAY=build/races/assay $(PYTHON) -m pytest -n $(JOBS) -m "not optimized" $(THREADED:%=tests/cli/test_%.py)
+
+coverage: test-tools
+	$(PYTHON) -m pip install --quiet gcovr
+	$(call compile,build/coverage,-DCMAKE_TARGET_MESSAGES=OFF -DASSAY_TESTS=ON -DCMAKE_BUILD_TYPE=Debug \
+		"-DCMAKE_C_FLAGS=--coverage -fprofile-update=atomic")
+	find build/coverage -name '*.gcda' -delete
+	ctest --test-dir build/coverage --output-on-failure --parallel $(JOBS)
+	ASSAY=build/coverage/assay $(PYTHON) -m pytest -n $(JOBS) -m "not optimized"
+	$(PYTHON) -m gcovr build/coverage --filter src --filter python --merge-lines --txt build/coverage/lines.txt \
+		--merge-mode-functions merge-use-line-min --print-summary
 
 FUZZ_SECONDS ?= 60
 fuzz: test-tools

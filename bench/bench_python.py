@@ -7,10 +7,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import gguf
-import numpy as np
 from bench_headers import list_with_safetensors
 from harness import ASSAY, INPUTS, Row, cached, race, speedup
-from inputs import large_vocabulary, many_tensors
+from inputs import large_vocabulary, many_tensors, random_q4_k
 from support.models import llama_config, llama_shapes
 from support.writers import write_gguf
 
@@ -35,9 +34,9 @@ def import_milliseconds() -> float:
 
 def write_q4_k(path: Path) -> None:
     rows, columns = 4096, 14336
-    blocks = np.random.default_rng(0).integers(0, 256, (rows * columns // 256, 144), np.uint8)
-    blocks[:, :4] = np.full(2, 0.01, np.float16).view(np.uint8)  # finite scales
-    write_gguf(path, {}, {"w": (gguf.GGMLQuantizationType.Q4_K, (rows, columns), blocks.tobytes())})
+    write_gguf(
+        path, {}, {"w": (gguf.GGMLQuantizationType.Q4_K, (rows, columns), random_q4_k(rows * columns))}
+    )
 
 
 def write_gigabyte(path: Path) -> None:

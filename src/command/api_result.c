@@ -120,7 +120,8 @@ static assay_status write_report(void *context, assay_error *err) {
     writing *w = context;
     report r;
     w->arena = arena_create();
-    report_begin(&r, w->arena, w->output, w->source ? source_shown(w->arena, w->source) : NULL);
+    report_begin(&r, w->arena, w->output, w->source ? source_shown(w->arena, w->source) : NULL,
+                 w->result ? w->result->request.source.threads : 1);
     w->result ? describe_result(&r, w->result) : describe_failure(&r, w->failure);
     return report_end(&r, err);
 }

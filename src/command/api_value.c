@@ -13,7 +13,6 @@ typedef struct {
 typedef struct {
     const assay_result *result;
     arena *arena;
-
     fields *fields;
 } collecting;
 

@@ -23,7 +23,7 @@ assay_status command_find(arena *a, const char *name, const command **out, assay
             return ASSAY_OK;
         suggest_consider(&nearest, str_of(commands[i]->info.name));
     }
-    return FAIL(err, ASSAY_USAGE, "there is no command or file \"%s\"%s", name, suggestion(a, &nearest, ""));
+    return FAIL(err, ASSAY_USAGE, "there is no command \"%s\"%s", name, suggestion(a, &nearest, ""));
 }
 
 const assay_command_info *assay_command_at(size_t index) {

@@ -1,12 +1,9 @@
 #include "analysis/stats.h"
-#include "base/pool.h"
 #include "base/sort.h"
 #include "command/updates.h"
 
 /* After "disk", the first of `columns`, in their order. */
 #define SORT_CHOICES "disk|name|type|count|l2|mean|std|mean_abs|max_abs|min|max|zeros|nan|inf"
-
-#define ROWS_WORTH_A_THREAD 500
 
 static const column columns[] = {
     COLUMN(stats_row, name, UNIT_NONE),
@@ -154,8 +151,7 @@ static void describe(report *r, const void *answer) {
                .row_count = a->stats.row_count,
                .row_size = sizeof(stats_row),
                .style_of = style_of,
-               .make_row = make_row,
-               .workers = pool_workers(a->asked.stats.threads, a->stats.row_count / ROWS_WORTH_A_THREAD)};
+               .make_row = make_row};
     t.hidden = hidden_columns(r, &t, &a->asked);
     report_table(r, &t);
     if (t.row_count > 0)

@@ -44,20 +44,12 @@ bool cell_is_number(cell_kind kind) {
     return kind >= CELL_COUNT && kind <= CELL_MAYBE_REAL;
 }
 
-/* In hundredths, by integers: a listing may have a million of these. */
-static void put_mebibytes(builder *b, uint64_t bytes) {
-    uint64_t hundredths = (bytes / MIB) * 100 + ((bytes % MIB) * 100 + MIB / 2) / MIB;
-    put_count(b, hundredths / 100);
-    put_c(b, hundredths % 100 < 10 ? ".0" : ".");
-    put_count(b, hundredths % 100);
-}
-
 static void put_count_text(builder *b, uint64_t count, unit u) {
     switch (u) {
     case UNIT_GROUPED: put_grouped(b, count); break;
     case UNIT_ROUNDED: put_rounded(b, count); break;
     case UNIT_SIZE: put_size(b, count); break;
-    case UNIT_MIB: put_mebibytes(b, count); break;
+    case UNIT_MIB: put_quotient(b, count, MIB); break;
     default: put_count(b, count);
     }
 }

@@ -35,8 +35,9 @@ report report_part(const report *whole, arena *a) {
     return part;
 }
 
-void report_begin(report *r, arena *a, const assay_output *output, const char *source) {
+void report_begin(report *r, arena *a, const assay_output *output, const char *source, uint64_t threads) {
     *r = empty_report(a, *output, source);
+    r->threads = threads;
     uint64_t schema = SCHEMA_VERSION;
     report_open(r, NULL, '{');
     REPORT(r, "source", source);
@@ -51,9 +52,7 @@ assay_status report_end(report *r, assay_error *err) {
     if (report_is_json(r))
         put_c(&r->pending, "}\n");
     flush(r);
-    if (r->refused)
-        *err = r->failure;
-    return r->failure.status;
+    return report_status(r, err);
 }
 
 void report_style(report *r, text_style style) {

@@ -21,6 +21,7 @@ typedef struct {
     arena *arena; /* for whatever describing needs */
     assay_output output;
     const char *source; /* may be NULL */
+    uint64_t threads;   /* for long tables; 0 for one on each processor */
     builder pending, cell, escaped;
     bool refused; /* the rest is dropped, and `failure` says why */
     assay_error failure;
@@ -28,7 +29,7 @@ typedef struct {
     bool has_rows;    /* CSV takes only the first table or record */
 } report;
 
-void report_begin(report *r, arena *a, const assay_output *output, const char *source);
+void report_begin(report *r, arena *a, const assay_output *output, const char *source, uint64_t threads);
 assay_status report_end(report *r, assay_error *err);
 
 /* For the table writer: a report in the same syntax that keeps everything in `pending`. */
@@ -97,10 +98,9 @@ typedef struct {
     bool skip_text, skip_csv;
     text_style (*style_of)(const void *row);
 
-    /* For long tables. With `make_row`, `rows` is only what it is given, and no row outlives its line. With
-     * several `workers`, it and `style_of` are called on that many threads. */
+    /* For long tables. With `make_row`, `rows` is only what it is given, and no row outlives its line. It
+     * and `style_of` may be called on several threads at once. */
     void (*make_row)(const void *rows, size_t index, arena *scratch, void *out);
-    size_t workers;
 } table;
 
 /* `report_table(r, &(table){TABLE("tensors", columns, rows, count), .indent = "  "})` */

@@ -131,10 +131,10 @@ static void write_members(report *r, const column_set *columns, const char *row)
         report_cell(r, columns->items[i]->name, columns->items[i]->kind, row + columns->items[i]->offset);
 }
 
-/* ---- Rows are taken a batch at a time. Each worker writes to a report of its own, and those are joined.
- * ---- */
+/* ---- Batches of rows. Each is written to a report of its own, and those are joined in order. ---- */
 
 #define BATCH_ROWS 256
+#define BATCHES_WORTH_A_THREAD 4
 #define BATCHES_FOR_EACH_WORKER 16 /* in a round */
 
 typedef struct {
@@ -184,7 +184,8 @@ static assay_status take_batch(void *context, size_t number, size_t worker, assa
 
 static void take_rows(report *r, const table *t, column_set *columns, bool measuring) {
     arena *scope = arena_child(r->arena);
-    size_t left = divide_up(t->row_count, BATCH_ROWS), workers = pool_workers(MAX_OF(t->workers, 1), left);
+    size_t left = divide_up(t->row_count, BATCH_ROWS);
+    size_t workers = pool_workers(r->threads, left / BATCHES_WORTH_A_THREAD);
     size_t most = MIN_OF(left, workers > 1 ? workers * BATCHES_FOR_EACH_WORKER : 1);
     table_round round = {t, measuring, 0, NEW_ARRAY(scope, batch, most)};
     for (size_t i = 0; i < most; i++)

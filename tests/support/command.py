@@ -10,7 +10,7 @@ PROGRAM = str(ROOT / os.environ.get("ASSAY", "build/assay"))
 LLAMA_CPP = ROOT / os.environ.get("LLAMA_CPP", "build/oracles/llama.cpp")
 
 # A sanitizer's report must not pass for one of the program's own exit statuses.
-ENVIRONMENT = {"HF_HUB_OFFLINE": "1", "ASAN_OPTIONS": "exitcode=99", "UBSAN_OPTIONS": "exitcode=99"}
+ENVIRONMENT = {"HF_HUB_OFFLINE": "1"} | {f"{kind}SAN_OPTIONS": "exitcode=99" for kind in ("A", "UB", "T")}
 
 
 def run(*args, status=0, env=None, **options):
