@@ -1,3 +1,4 @@
+#include <errno.h>
 #include <signal.h>
 #include <stdlib.h>
 
@@ -17,7 +18,7 @@ static int dispatch(const arguments *args) {
     } else {
         return run_command(args);
     }
-    return EXIT_SUCCESS;
+    return fflush(stdout) == 0 ? EXIT_SUCCESS : run_output_failed(errno);
 }
 
 int main(int argc, char **argv) {

@@ -59,6 +59,13 @@ int run_failed(const arguments *args, const assay_error *err) {
     return s.exit_status;
 }
 
+int run_output_failed(int errno_value) {
+    if (errno_value == EPIPE) /* a reader such as `head` has seen enough */
+        return EXIT_SUCCESS;
+    fprintf(stderr, "assay: cannot write the output: %s\n", strerror(errno_value));
+    return EXIT_TROUBLE;
+}
+
 static void print_result(session *s, const assay_result *result) {
     assay_error err;
     raise_status(s, (int)assay_result_verdict(result));
@@ -102,11 +109,8 @@ static int run_library_command(const arguments *args) {
         run_once(&s, args->operands + i, several ? 1 : args->operand_count);
     assay_options_free(s.options);
 
-    /* A reader such as `head` that has seen enough is no failure. */
-    if (s.write_errno != 0 && s.write_errno != EPIPE) {
-        fprintf(stderr, "assay: cannot write the output: %s\n", strerror(s.write_errno));
-        raise_status(&s, EXIT_TROUBLE);
-    }
+    if (s.write_errno != 0)
+        raise_status(&s, run_output_failed(s.write_errno));
     return s.exit_status;
 }
 

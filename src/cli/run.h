@@ -9,5 +9,6 @@
 /* Each returns the exit status. */
 int run_command(const arguments *args);
 int run_failed(const arguments *args, const assay_error *err);
+int run_output_failed(int errno_value);
 
 #endif

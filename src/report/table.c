@@ -4,6 +4,7 @@
 #include "base/checked.h"
 #include "base/pool.h"
 #include "base/unicode.h"
+#include "report/csv.h"
 
 #define MAX_COLUMNS 64
 #define GAP 2
@@ -93,32 +94,16 @@ static void write_text_row(report *r, const table *t, const column_set *columns,
 
 /* ---- CSV ---- */
 
-/* An apostrophe keeps a spreadsheet from running text as a formula. Control characters are escaped, so
- * every row is one line. */
-static void write_csv_field(report *r, str field, bool is_text) {
-    bool plain = is_plain_ascii(field);
-    bool formula = is_text && field.size > 0 && field.data[0] != '\0' && strchr("=+-@", field.data[0]);
-    bool quoted = memchr(field.data, ',', field.size) || memchr(field.data, '"', field.size) ||
-                  memchr(field.data, ';', field.size);
-    put_c(&r->pending, quoted ? "\"" : "");
-    put_c(&r->pending, formula ? "'" : "");
-    for (str rest = field, piece; str_split(&rest, '"', &piece);) {
-        plain ? put(&r->pending, piece) : put_shown(&r->pending, piece);
-        put_c(&r->pending, rest.data ? "\"\"" : "");
-    }
-    put_c(&r->pending, quoted ? "\"" : "");
-}
-
 static void write_csv_row(report *r, const column_set *columns, const char *row) {
     if (r->output.labelled && r->source) {
-        write_csv_field(r, row ? str_of(r->source) : STR("source"), true);
+        put_csv_field(&r->pending, row ? str_of(r->source) : STR("source"), true);
         put_char(&r->pending, ',');
     }
     for (size_t i = 0; i < columns->count; i++) {
         const column *c = columns->items[i];
         r->cell.size = 0;
         bool is_text = row && put_cell_csv(&r->cell, c->kind, row + c->offset);
-        write_csv_field(r, row ? builder_str(&r->cell) : str_of(c->name), is_text);
+        put_csv_field(&r->pending, row ? builder_str(&r->cell) : str_of(c->name), is_text);
         put_char(&r->pending, i + 1 < columns->count ? ',' : '\n');
     }
     report_drain(r);

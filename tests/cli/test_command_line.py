@@ -103,6 +103,25 @@ def test_csv_has_one_header_and_no_formulas():
     assert len(table) == len(names) + len(rows("tensors", "llama.gguf"))
 
 
+def test_no_cell_is_a_formula_where_a_semicolon_ends_it_or_spaces_are_trimmed():
+    tokens = ["a;=1+1;", 'b; "@x', "c;d"]
+    write_gguf("m", {"tokens": tokens, "text": "a;-2", "padded": "  =1"})
+    written = text("meta", "m", "--csv")
+    cells = [cell for row in csv.reader(io.StringIO(written), delimiter=";") for cell in row]
+    assert not [cell for cell in cells if cell.lstrip(' "').startswith(tuple("=+-@"))]
+    values = {row["key"]: row["value"] for row in csv.DictReader(io.StringIO(written))}
+    assert (strict_json(values["tokens"]), values["padded"]) == (tokens, "'  =1")
+
+
+@pytest.mark.parametrize("syntax", [[], ["--csv"], ["--json"]])
+def test_a_long_table_is_the_same_on_any_number_of_threads(syntax):
+    names = [f"t{'x' * (i // 2000)}.{i}" for i in range(20_000)]
+    write_safetensors("m", dict.fromkeys(names, ("F16", (2,))))
+    written = text("tensors", "m", *syntax, "--threads=3")
+    assert written == text("tensors", "m", *syntax, "--threads=1")
+    assert re.findall(r"tx*\.\d+", written) == names
+
+
 def test_info_as_csv_is_one_row_for_each_source():
     table = csv.DictReader(io.StringIO(text("info", write_llama(), write_llama_gguf(), "--csv")))
     assert [(row["format"], row["tensor_count"]) for row in table] == [("safetensors", "30"), ("gguf", "30")]
@@ -117,7 +136,11 @@ def test_a_closed_pipe_is_no_failure():
 
 
 @pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a device that is always full")
-def test_a_full_disk_is_a_failure():
+@pytest.mark.parametrize(
+    "words", ["tensors llama", "stats llama --json", "report llama --output -", "--help"]
+)
+def test_a_full_disk_is_a_failure(words):
+    write_llama()
     with open("/dev/full", "wb") as full:
-        done = subprocess.run([PROGRAM, "tensors", write_llama()], stdout=full, stderr=subprocess.PIPE)
+        done = subprocess.run([PROGRAM, *words.split()], stdout=full, stderr=subprocess.PIPE)
     assert done.returncode == 2 and b"No space left" in done.stderr
