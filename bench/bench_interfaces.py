@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
-from bench_python import assay
+import assay
 from bench_serve import fetch
 from harness import ASSAY, Command, Job, Row, cached, once, race
 from inputs import write_large_vocabulary, write_many_experts
@@ -43,7 +43,7 @@ class Call:
 
 
 def calls(source: Path) -> list[Call]:
-    largest = max(assay.open(source).tensors, key=lambda tensor: tensor.bytes).name
+    largest = max(assay.open(source).tensors, key=lambda tensor: tensor.bytes or 0).name
     return [
         *map(Call, ["info", "tensors", "meta", "check", "fit", "scan", "stats", "hash"]),
         Call("check", options={"deep": "true"}),

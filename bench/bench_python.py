@@ -6,17 +6,13 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
+import assay
 import gguf
 from bench_headers import list_with_safetensors
-from harness import ASSAY, INPUTS, Row, cached, race, speedup
+from harness import ASSAY, INPUTS, PACKAGES, Row, cached, race, speedup
 from inputs import large_vocabulary, many_tensors, random_q4_k
 from support.models import llama_config, llama_shapes
 from support.writers import write_gguf
-
-# The package as the build folder has it.
-PACKAGES = str(Path(ASSAY).parent / "python")
-sys.path.insert(0, PACKAGES)
-import assay  # noqa: E402
 
 SHAPES = llama_shapes(
     llama_config(vocab_size=32000, hidden_size=1536, intermediate_size=6144, num_hidden_layers=12)

@@ -17,6 +17,7 @@ Job = Union[Command, Callable[[], object]]
 
 ASSAY: str = PROGRAM
 LLAMA_CPP: Path = LLAMA_CPP_PREFIX
+PACKAGES = str(Path(ASSAY).parent / "python")  # the package as the build folder has it
 INPUTS = Path(os.environ.get("BENCH_INPUTS", ROOT / "build/bench"))
 
 

@@ -9,6 +9,7 @@ sys.path.insert(0, str(HERE.parent / "tests"))
 
 
 def main(names: list[str]) -> int:
+    sys.path.insert(0, importlib.import_module("harness").PACKAGES)
     missed = 0
     for name in names or sorted(path.stem.removeprefix("bench_") for path in HERE.glob("bench_*.py")):
         print(f"\n| {name} | | measured | target | |\n|---|---|--:|--:|---|")

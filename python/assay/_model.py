@@ -4,6 +4,7 @@ import os
 
 from . import _native
 from ._errors import DamageWarning, UsageError
+from ._record import in_bulk
 from ._results import Check, Diff, Fit, Hash, Info, Result, Stats
 
 TYPE_CHECKING = False
@@ -46,7 +47,7 @@ def _run(kind: type[Kind], command: str, operands: Iterable[Model | Source], opt
 
     given = tuple(each._open_handle() if isinstance(each, Model) else os.fsencode(each) for each in operands)
     fields, text, verdict, messages = _native.run(command, given, _settings(options))
-    return kind(json.loads(fields), text, verdict, messages)
+    return kind(in_bulk(json.loads, fields), text, verdict, messages)
 
 
 class Model:
@@ -91,7 +92,7 @@ class Model:
         """The tensors as they are stored, in on-disk order."""
         if self._tensors is None:
             self._warn_of_damage()
-            self._tensors = _native.tensors(self._open_handle())
+            self._tensors = in_bulk(_native.tensors, self._open_handle())
         return self._tensors
 
     @property

@@ -2,11 +2,25 @@
 
 from __future__ import annotations
 
+import gc
+
 TYPE_CHECKING = False  # importing typing takes longer than the rest of the package
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from typing import Any, ClassVar
 
 SHOWN_FIELDS = 8
+
+
+def in_bulk(make: Callable[..., Any], *arguments: object) -> Any:
+    """Rows hold no cycles, and looking for some as they are made takes longer than making them."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        return make(*arguments)
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 class Record:
@@ -53,7 +67,8 @@ def _convert(hint: str, value: Any) -> Any:
     if value is None:
         return None
     if hint.startswith("list["):
-        return [_convert(hint[len("list[") : -1], item) for item in value]
+        item_hint = hint[len("list[") : -1]
+        return in_bulk(list, (_convert(item_hint, item) for item in value))
     if hint == "float":
         return float(value)  # strict JSON has "NaN" and "Infinity" as strings
     return Record._kinds[hint](value) if hint in Record._kinds else value
