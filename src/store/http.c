@@ -14,12 +14,14 @@
 #define MAX_DISCARDED_BYTES (64 * KIB) /* of an error page, to keep its connection */
 
 /* One transfer towards a reply. */
-typedef struct {
+typedef struct attempt {
     transfer transfer;
     const http_request *request;
     http_reply *reply;
     bool has_begun, has_content;
-    uint64_t skip;
+    uint64_t skip; /* so many bytes are dropped, and then `room` bytes go to `out` */
+    char *out;
+    size_t room;
     const char *objection; /* to an answer that can't be used */
 } attempt;
 
@@ -32,7 +34,7 @@ static uint64_t count_or_unknown(str text) {
 
 /* Decides what the body is, from the headers. Returns an objection, or NULL. */
 static const char *begin_body(attempt *at) {
-    const transfer *t = &at->transfer;
+    transfer *t = &at->transfer;
     str range = header_value(t->headers, "Content-Range"),
         coding = header_value(t->headers, "Content-Encoding");
     uint64_t wanted = at->request->offset + at->reply->received, start = 0;
@@ -52,8 +54,7 @@ static const char *begin_body(attempt *at) {
             return "the server sent other bytes than those asked for";
     } else if (at->request->offset > 0 && !at->request->may_skip) {
         return "the server ignores Range requests, so this part can't be had without the whole file. "
-               "Download "
-               "the file, and name the copy";
+               "Download the file, and name the copy";
     }
     if (coding.size > 0 && !str_is_caseless(coding, "identity"))
         return "the server compresses it although asked not to, so no part of it can be read";
@@ -61,22 +62,23 @@ static const char *begin_body(attempt *at) {
         return "it changed on the server while it was being read";
     at->reply->total = total;
     at->skip = t->status == 200 ? wanted : 0;
+    at->out = at->request->out + at->reply->received;
+    at->room = is_empty_file ? 0 : at->request->size - at->reply->received;
+    t->may_pause = at->request->more > 0;
     return NULL;
 }
 
-static bool receive(transfer *t, const char *bytes, size_t size) {
+static size_t receive(transfer *t, const char *bytes, size_t size) {
     attempt *at = (attempt *)t;
-    http_reply *reply = at->reply;
     if (!at->has_begun && (at->objection = begin_body(at)))
-        return false;
-    size_t skipped = (size_t)MIN_OF(at->skip, size);
-    size_t room = at->has_content && t->status != 416 ? at->request->size - reply->received : 0;
-    size_t taken = MIN_OF(size - skipped, room);
+        return 0;
+    size_t skipped = (size_t)MIN_OF(at->skip, size), taken = MIN_OF(size - skipped, at->room);
     if (taken > 0)
-        memcpy(at->request->out + reply->received, bytes + skipped, taken);
+        at->out = (char *)memcpy(at->out, bytes + skipped, taken) + taken;
     at->skip -= skipped;
-    reply->received += taken;
-    return skipped + taken == size;
+    at->room -= taken;
+    at->reply->received += taken;
+    return skipped + taken;
 }
 
 /* Whether the reply now has all that was asked for. */
@@ -127,7 +129,8 @@ static assay_status try_once(http_client *client, arena *a, attempt *at, assay_e
     http_reply *reply = at->reply;
     bool ranged = request->purpose == HTTP_RANGE;
     reply->received = ranged ? reply->received : 0;
-    uint64_t first = request->offset + reply->received, last = request->offset + request->size - 1;
+    uint64_t first = request->offset + reply->received,
+             last = request->offset + request->size + request->more - 1;
     at->transfer = (transfer){
         .url = reply->url,
         .range = ranged ? str_format(a, "%" PRIu64 "-%" PRIu64, first, last).data : NULL,
@@ -142,6 +145,7 @@ static assay_status try_once(http_client *client, arena *a, attempt *at, assay_e
     reply->status = at->transfer.status;
     reply->headers = at->transfer.headers;
     reply->ok = at->has_content && !at->objection && is_complete(at);
+    reply->rest = at->transfer.outcome == TRANSFER_PAUSED ? at : NULL;
     if (reply->status != 0)
         client->has_been_answered = true;
     if (at->objection)
@@ -154,11 +158,11 @@ static assay_status try_once(http_client *client, arena *a, attempt *at, assay_e
 static assay_status ask(http_client *client, arena *a, const http_request *request, http_reply *reply,
                         const char **redirect, assay_error *err) {
     for (unsigned retries = 0;;) {
-        attempt at = {.request = request, .reply = reply};
+        attempt *at = arena_copy(a, &(attempt){.request = request, .reply = reply}, 1, sizeof *at);
         size_t before = reply->received;
-        TRY(try_once(client, a, &at, err));
-        const transfer *t = &at.transfer;
-        bool refused = at.has_begun && !at.has_content;
+        TRY(try_once(client, a, at, err));
+        const transfer *t = &at->transfer;
+        bool refused = at->has_begun && !at->has_content;
         uint64_t asked = refused ? seconds_asked(reply->headers) : UNKNOWN_COUNT;
         bool spent = retries >= (client->has_been_answered ? MAX_RETRIES : 1) ||
                      t->outcome == TRANSFER_FAILED ||
@@ -199,6 +203,19 @@ assay_status http_send(http_client *client, arena *a, const http_request *reques
     }
     return FAIL(err, ASSAY_UNREACHABLE, "%s: it redirects more than %d times", request->subject,
                 MAX_REDIRECTS);
+}
+
+assay_status http_read_on(http_reply *reply, uint64_t skip, size_t size, char *out, assay_error *err) {
+    attempt *at = reply->rest;
+    at->reply = reply;
+    at->skip = skip;
+    at->out = out;
+    at->room = size;
+    reply->received = 0;
+    reply->rest = NULL;
+    TRY(transfer_resume(&at->transfer, err));
+    reply->rest = at->transfer.outcome == TRANSFER_PAUSED ? at : NULL;
+    return ASSAY_OK;
 }
 
 bool http_is_outage(const http_reply *reply) {

@@ -27,6 +27,7 @@ typedef struct {
     size_t size;
     char *out;
     bool may_skip; /* if the server ignores the range, wade through all before `offset` */
+    uint64_t more; /* bytes after those, to ask for now and take later with http_read_on */
 } http_request;
 
 typedef struct {
@@ -35,12 +36,17 @@ typedef struct {
     const char *url; /* where the redirects ended. It may hold a credential */
     str headers;
     size_t received;
-    uint64_t total; /* the size of the whole file, or UNKNOWN_COUNT */
+    uint64_t total;       /* the size of the whole file, or UNKNOWN_COUNT */
+    struct attempt *rest; /* of the body, waiting to be taken; NULL if there is none */
 } http_reply;
 
 /* The reply's text lasts as long as `a`. */
 assay_status http_send(http_client *client, arena *a, const http_request *request, http_reply *reply,
                        assay_error *err);
+
+/* Takes the next `size` bytes of a reply that has a `rest`, after dropping `skip`. Nothing is retried: if the
+ * body breaks off, `received` is less. */
+assay_status http_read_on(http_reply *reply, uint64_t skip, size_t size, char *out, assay_error *err);
 
 /* Words a refusal by its status. 404 is ASSAY_NOT_FOUND. */
 assay_status http_fail(arena *a, const char *subject, const http_reply *reply, assay_error *err);

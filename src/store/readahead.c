@@ -81,6 +81,15 @@ size_t readahead_copy(readahead *r, const void *file, uint64_t offset, size_t si
     return done;
 }
 
+uint64_t readahead_gap_end(readahead *r, const void *file, uint64_t offset, uint64_t limit) {
+    pthread_mutex_lock(&r->lock);
+    for (const piece *p = r->oldest; p; p = p->newer)
+        if (p->where.file == file && p->where.end > offset)
+            limit = MIN_OF(limit, MAX_OF(p->where.start, offset));
+    pthread_mutex_unlock(&r->lock);
+    return limit;
+}
+
 size_t readahead_first_bytes(str name) {
     return is_leading_gguf(name) || str_ends(name, ".index.json") ? LONG_HEADER_BYTES : SHORT_HEADER_BYTES;
 }

@@ -20,6 +20,9 @@ void readahead_keep(readahead *r, extent where, const char *bytes);
 /* Copies as many of these bytes as are kept, from the first on, and returns how many. */
 size_t readahead_copy(readahead *r, const void *file, uint64_t offset, size_t size, char *out);
 
+/* The first byte from `offset` on that is kept; `limit` if none is before that. */
+uint64_t readahead_gap_end(readahead *r, const void *file, uint64_t offset, uint64_t limit);
+
 /* How much to fetch from the start of a file with this name. */
 size_t readahead_first_bytes(str name);
 

@@ -11,7 +11,7 @@
 #define MAX_URL_BYTES (8 * KIB)
 #define MAX_HEADER_BYTES GIB
 
-/* With MAX_IN_FLIGHT of them, enough to fill 5 Gbit/s at 50 ms a request. */
+/* MAX_IN_FLIGHT of them fill 5 Gbit/s at 50 ms a request. A stream is not held to that. */
 #define VALUE_READ_BYTES MIB
 
 /* What all the records of one file share, however often it is opened. */
@@ -173,24 +173,24 @@ static assay_status with_scratch(scratch_fn work, const void *context, assay_err
 typedef struct {
     const remote_file *file;
     extent where;
-    char *out; /* NULL to keep the bytes instead */
+    char *out;     /* NULL to keep the bytes instead */
+    uint64_t more; /* see http_request */
 } fetching;
 
-static assay_status fetch(arena *a, const void *context, assay_error *err) {
-    const fetching *job = context;
+static assay_status fetch_with_reply(arena *a, const fetching *job, http_reply *reply, assay_error *err) {
     remote_store *s = (remote_store *)job->file->file.store;
     served_file *f = job->file->served;
     char *out = job->out ? job->out : arena_alloc_unzeroed(a, (size_t)(job->where.end - job->where.start), 1);
     http_request request = range_request(s, a, f->name, job->where, out);
-    http_reply reply;
-    TRY(send_range(s, a, f, &request, &reply, err));
-    if (!reply.ok) {
-        s->explain(s, a, request.subject, &reply, err);
+    request.more = job->more;
+    TRY(send_range(s, a, f, &request, reply, err));
+    if (!reply->ok) {
+        s->explain(s, a, request.subject, reply, err);
         return err->status = ASSAY_UNREACHABLE; /* it was there when it was opened */
     }
     bool resized =
-        reply.received != request.size || (reply.total != UNKNOWN_COUNT && reply.total != f->facts.size);
-    if (resized || (f->version != 0 && version_of(&reply) != 0 && version_of(&reply) != f->version))
+        reply->received != request.size || (reply->total != UNKNOWN_COUNT && reply->total != f->facts.size);
+    if (resized || (f->version != 0 && version_of(reply) != 0 && version_of(reply) != f->version))
         return FAIL(err, ASSAY_UNREACHABLE, "%s: it changed on the server while it was being read",
                     request.subject);
     if (!job->out)
@@ -198,11 +198,25 @@ static assay_status fetch(arena *a, const void *context, assay_error *err) {
     return ASSAY_OK;
 }
 
+static assay_status fetch(arena *a, const void *context, assay_error *err) {
+    return fetch_with_reply(a, context, &(http_reply){0}, err);
+}
+
 assay_status remote_read(const store_file *file, uint64_t offset, size_t size, void *out, assay_error *err) {
     const remote_file *f = (const remote_file *)file;
     size_t done = readahead_copy(((remote_store *)file->store)->kept, f->served, offset, size, out);
     extent rest = {f->served, offset, offset + done, offset + size};
     return done < size ? with_scratch(fetch, &(fetching){f, rest, (char *)out + done}, err) : ASSAY_OK;
+}
+
+assay_status remote_read_and_ask(arena *a, const store_file *file, uint64_t offset, size_t size, uint64_t end,
+                                 char *out, http_reply *reply, assay_error *err) {
+    const remote_file *f = (const remote_file *)file;
+    readahead *kept = ((remote_store *)file->store)->kept;
+    size_t done = readahead_copy(kept, f->served, offset, size, out);
+    extent rest = {f->served, offset, offset + done, offset + size};
+    fetching job = {f, rest, out + done, readahead_gap_end(kept, f->served, rest.end, end) - rest.end};
+    return done < size ? fetch_with_reply(a, &job, reply, err) : ASSAY_OK;
 }
 
 assay_status remote_read_header(const void *file, uint64_t offset, size_t size, uint64_t limit, void *out,

@@ -26,11 +26,18 @@ struct remote_store {
 };
 
 /* The store's methods that are the same for every kind. */
-#define REMOTE_METHODS .read = remote_read, .read_header = remote_read_header, .admit = remote_admit
+#define REMOTE_METHODS                                                                                       \
+    .read = remote_read, .read_on = remote_read_on, .read_header = remote_read_header, .admit = remote_admit
 assay_status remote_read(const store_file *file, uint64_t offset, size_t size, void *out, assay_error *err);
+assay_status remote_read_on(store_stream *stream, uint64_t offset, size_t size, void *out, assay_error *err);
 assay_status remote_read_header(const void *file, uint64_t offset, size_t size, uint64_t limit, void *out,
                                 assay_error *err);
 assay_status remote_admit(store *base, uint64_t bytes, assay_error *err);
+
+/* Reads as remote_read does, with a request that goes on towards `end`: see `rest` in `reply`. That is left
+ * alone if the bytes were at hand. */
+assay_status remote_read_and_ask(arena *a, const store_file *file, uint64_t offset, size_t size, uint64_t end,
+                                 char *out, http_reply *reply, assay_error *err);
 
 assay_status remote_store_init(arena *a, remote_store *s, const source_options *options, assay_error *err);
 const char *remote_url(const remote_store *s, arena *a, const char *name);

@@ -43,6 +43,15 @@ assay_status store_read(const store_file *file, uint64_t offset, size_t size, vo
     return size > 0 ? file->store->methods->read(file, offset, size, out, err) : ASSAY_OK;
 }
 
+assay_status stream_read(store_stream *stream, const store_file *file, uint64_t offset, size_t size,
+                         void *out, assay_error *err) {
+    const store_methods *methods = file->store->methods;
+    bool is_expected = file == stream->file && stream->end <= file->size && offset < stream->end &&
+                       size <= stream->end - offset;
+    return is_expected && methods->read_on ? methods->read_on(stream, offset, size, out, err)
+                                           : store_read(file, offset, size, out, err);
+}
+
 assay_status store_admit(store *s, uint64_t bytes, assay_error *err) {
     while (s->outer)
         s = s->outer;

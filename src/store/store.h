@@ -34,6 +34,14 @@ typedef struct {
 
 typedef LIST(store_entry) store_listing;
 
+/* One thread's way through a long range. Start one with `store_stream s = {.arena = a}`. */
+typedef struct {
+    arena *arena;
+    const store_file *file; /* what its thread will read next, in rising order and without long gaps: */
+    uint64_t end;           /* this file, up to here */
+    struct open_request *request;
+} store_stream;
+
 typedef struct {
     assay_status (*list)(store *s, arena *a, const char *folder, store_listing *out, assay_error *err);
 
@@ -42,6 +50,9 @@ typedef struct {
 
     /* For values: exactly these bytes, and nothing kept. */
     assay_status (*read)(const store_file *file, uint64_t offset, size_t size, void *out, assay_error *err);
+
+    /* Optional: the same, within what `stream` expects. */
+    assay_status (*read_on)(store_stream *stream, uint64_t offset, size_t size, void *out, assay_error *err);
 
     /* For headers, with a store_file as the source: a store with slow reads fetches ahead and keeps it. */
     cursor_read_fn read_header;
@@ -83,6 +94,11 @@ bool listing_has(const store_listing *listing, const char *name);
 assay_status store_open(store *s, arena *a, const char *name, const store_file **out, assay_error *err);
 assay_status store_read(const store_file *file, uint64_t offset, size_t size, void *out, assay_error *err);
 assay_status store_admit(store *s, uint64_t bytes, assay_error *err);
+
+/* As store_read, but a server is asked once for all that `stream` expects, and sends as fast as it is read.
+ */
+assay_status stream_read(store_stream *stream, const store_file *file, uint64_t offset, size_t size,
+                         void *out, assay_error *err);
 
 /* What the file's publisher recorded, in hex: a SHA-256, or for a small file of a Hub repository the 40
  * digits of its id in git. Absent if there is no record. */

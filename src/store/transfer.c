@@ -17,24 +17,30 @@
 #define CURL_FUNCTIONS(X) \
     X(curl_, global_init) X(curl_, version_info) X(curl_, slist_append) X(curl_, slist_free_all) \
     X(curl_, easy_init) X(curl_, easy_setopt) X(curl_, easy_getinfo) X(curl_, easy_strerror) \
-    X(curl_, easy_cleanup) X(curl_, multi_init) X(curl_, multi_setopt) X(curl_, multi_add_handle) \
+    X(curl_, easy_pause) X(curl_, easy_cleanup) X(curl_, multi_init) X(curl_, multi_setopt) X(curl_, multi_add_handle) \
     X(curl_, multi_remove_handle) X(curl_, multi_perform) X(curl_, multi_poll) X(curl_, multi_wakeup) \
     X(curl_, multi_info_read) X(curl_, multi_cleanup)
 /* clang-format on */
 DYNAMIC_LIBRARY(curl, CURL_FUNCTIONS, LIBRARY_FILE("curl", "4"), "reading from a server");
 
+/* The carrier's thread uses a job's transfer only while it is running or resumed. */
+typedef enum { JOB_FINISHED, JOB_RUNNING, JOB_PAUSED, JOB_RESUMED } job_state;
+
 /* A transfer while it is under way. */
 typedef struct job {
     struct job *next;
+    carrier *carrier;
     transfer *transfer;
     CURL *easy;
     char *headers, problem[CURL_ERROR_SIZE];
     uint64_t heard_ms; /* 0 until it has started */
     CURLcode result;
-    bool stopped;
+    bool stopped, paused, ended;
+    size_t taken; /* of the piece at which it paused, which libcurl will offer again */
 
     /* Under the carrier's lock. */
-    bool unwanted, ended, finished;
+    job_state state;
+    bool unwanted;
     pthread_cond_t wake;
 } job;
 
@@ -67,9 +73,17 @@ static size_t take_header(char *line, size_t one, size_t size, void *context) {
 static size_t take_body(char *bytes, size_t one, size_t size, void *context) {
     (void)one;
     job *j = context;
+    transfer *t = j->transfer;
     j->heard_ms = monotonic_ms();
-    j->stopped = !j->transfer->receive(j->transfer, bytes, size);
-    return j->stopped ? 0 : size;
+    if (j->taken < size)
+        j->taken += t->receive(t, bytes + j->taken, size - j->taken);
+    if (j->taken >= size) {
+        j->taken -= size;
+        return size;
+    }
+    j->paused = t->may_pause;
+    j->stopped = !t->may_pause;
+    return j->paused ? CURL_WRITEFUNC_PAUSE : 0;
 }
 
 static void end_job(job *j, CURLcode result) {
@@ -86,27 +100,44 @@ static void note_results(CURLM *multi) {
     }
 }
 
-/* Hands back the jobs that are over, and starts as many others as may be in flight. */
+static void start_job(job *j, uint64_t now) {
+    j->heard_ms = now;
+    if (curl.multi_add_handle(j->carrier->multi, j->easy) != CURLM_OK)
+        end_job(j, CURLE_OUT_OF_MEMORY);
+}
+
+static void resume_job(job *j, uint64_t now) {
+    j->heard_ms = now;
+    j->state = JOB_RUNNING;
+    j->paused = false;
+    CURLcode result = curl.easy_pause(j->easy, CURLPAUSE_CONT);
+    if (result != CURLE_OK)
+        end_job(j, result);
+}
+
+/* Hands back the jobs that are over or paused, and starts as many others as may be in flight. A paused one
+ * doesn't count, because its thread may need another answer before it goes on. */
 static void review_jobs(carrier *c, uint64_t now) {
     size_t in_flight = 0;
     for (job **at = &c->jobs, *j; (j = *at);) {
-        if (j->heard_ms == 0 && !j->unwanted && in_flight < MAX_IN_FLIGHT) {
-            j->heard_ms = now;
-            if (curl.multi_add_handle(c->multi, j->easy) != CURLM_OK)
-                end_job(j, CURLE_OUT_OF_MEMORY);
-        }
-        bool silent = j->heard_ms > 0 && now - j->heard_ms > j->transfer->patience_ms;
+        if (j->heard_ms == 0 && !j->unwanted && in_flight < MAX_IN_FLIGHT)
+            start_job(j, now);
+        if (j->state == JOB_RESUMED && !j->ended)
+            resume_job(j, now);
+        bool silent = j->heard_ms > 0 && !j->paused && now > j->heard_ms + j->transfer->patience_ms;
         if (!j->ended && (j->unwanted || silent))
             end_job(j, CURLE_OPERATION_TIMEDOUT);
-        if (!j->ended) {
-            in_flight++;
+        if (j->ended) {
+            curl.multi_remove_handle(c->multi, j->easy);
+            *at = j->next;
+        } else {
+            in_flight += !j->paused;
             at = &j->next;
-            continue;
         }
-        curl.multi_remove_handle(c->multi, j->easy);
-        *at = j->next;
-        j->finished = true;
-        pthread_cond_signal(&j->wake);
+        if (j->ended || (j->paused && j->state == JOB_RUNNING)) {
+            j->state = j->ended ? JOB_FINISHED : JOB_PAUSED;
+            pthread_cond_signal(&j->wake);
+        }
     }
 }
 
@@ -156,6 +187,7 @@ static void submit(carrier *c, job *j) {
         while (*last)
             last = &(*last)->next;
         *last = j;
+        j->state = JOB_RUNNING;
         curl.multi_wakeup(c->multi);
     }
     pthread_mutex_unlock(&c->lock);
@@ -163,16 +195,25 @@ static void submit(carrier *c, job *j) {
         guard_out_of_memory();
 }
 
-static bool finishes_soon(carrier *c, job *j, bool unwanted) {
+/* Waits a moment for the job to finish or pause, and says where it stands. */
+static job_state await(job *j) {
+    pthread_mutex_lock(&j->carrier->lock);
+    if (j->state == JOB_RUNNING || j->state == JOB_RESUMED)
+        wait_briefly(&j->wake, &j->carrier->lock);
+    job_state state = j->state;
+    pthread_mutex_unlock(&j->carrier->lock);
+    return state;
+}
+
+static void abandon(job *j) {
+    carrier *c = j->carrier;
     pthread_mutex_lock(&c->lock);
-    j->unwanted = unwanted;
-    if (!j->finished && unwanted)
+    j->unwanted = true;
+    if (j->state != JOB_FINISHED)
         curl.multi_wakeup(c->multi);
-    if (!j->finished)
-        wait_briefly(&j->wake, &c->lock);
-    bool finished = j->finished;
+    while (j->state != JOB_FINISHED)
+        pthread_cond_wait(&j->wake, &c->lock);
     pthread_mutex_unlock(&c->lock);
-    return finished;
 }
 
 /* With a file and no folder, libcurl parses the certificates once instead of for each connection. */
@@ -193,8 +234,11 @@ static void choose_proxy(CURL *easy, const char *url) {
         curl.easy_setopt(easy, CURLOPT_PROXY, proxy);
 }
 
-static void release_easy(void *easy) {
-    curl.easy_cleanup(easy);
+static void release_job(void *resource) {
+    job *j = resource;
+    abandon(j);
+    curl.easy_cleanup(j->easy);
+    pthread_cond_destroy(&j->wake);
 }
 
 static void release_list(void *list) {
@@ -215,7 +259,7 @@ static void prepare(arena *a, job *j) {
     CURL *easy = j->easy = curl.easy_init();
     if (!easy)
         guard_out_of_memory();
-    arena_defer(a, release_easy, easy);
+    arena_defer(a, release_job, j);
     curl.easy_setopt(easy, CURLOPT_URL, t->url);
     curl.easy_setopt(easy, CURLOPT_RANGE, t->range);
     curl.easy_setopt(easy, CURLOPT_NOBODY, (long)t->headers_only);
@@ -251,21 +295,44 @@ static transfer_outcome outcome_of(const job *j) {
     }
 }
 
+static assay_status see_through(job *j, assay_error *err) {
+    transfer *t = j->transfer;
+    for (job_state state = JOB_RUNNING; state != JOB_FINISHED; state = await(j)) {
+        if (state == JOB_PAUSED) {
+            t->outcome = TRANSFER_PAUSED;
+            return ASSAY_OK;
+        }
+        if (progress_poll(err) != ASSAY_OK) {
+            abandon(j);
+            return err->status;
+        }
+    }
+    curl.easy_getinfo(j->easy, CURLINFO_REDIRECT_URL, &t->redirect);
+    t->outcome = outcome_of(j);
+    t->problem = j->problem[0] != '\0' ? j->problem : curl.easy_strerror(j->result);
+    return ASSAY_OK;
+}
+
 assay_status transfer_run(carrier *c, arena *a, transfer *t, assay_error *err) {
-    job *j = NEW(a, job);
-    *j = (job){.transfer = t,
+    job *j = t->job = NEW(a, job);
+    *j = (job){.carrier = c,
+               .transfer = t,
                .headers = arena_alloc_unzeroed(a, MAX_HEADER_BYTES, 1),
                .wake = PTHREAD_COND_INITIALIZER};
     prepare(a, j);
     submit(c, j);
-    assay_status status = progress_poll(err);
-    while (!finishes_soon(c, j, status != ASSAY_OK))
-        status = progress_poll(err);
-    pthread_cond_destroy(&j->wake);
-    curl.easy_getinfo(j->easy, CURLINFO_REDIRECT_URL, &t->redirect);
-    t->outcome = outcome_of(j);
-    t->problem = j->problem[0] != '\0' ? j->problem : curl.easy_strerror(j->result);
-    return status;
+    return see_through(j, err);
+}
+
+assay_status transfer_resume(transfer *t, assay_error *err) {
+    job *j = t->job;
+    pthread_mutex_lock(&j->carrier->lock);
+    if (j->state == JOB_PAUSED) {
+        j->state = JOB_RESUMED;
+        curl.multi_wakeup(j->carrier->multi);
+    }
+    pthread_mutex_unlock(&j->carrier->lock);
+    return see_through(j, err);
 }
 
 str header_value(str headers, const char *name) {
