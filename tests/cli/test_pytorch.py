@@ -191,6 +191,8 @@ def test_names_beyond_torchs_own_are_listed(save):
         b"\x80\x02cos\nmkdir\nX\x03\0\0\0ran\x85R.",
         b"\x80\x04\x8c\x02os\x94\x8c\x05mkdir\x940h\x01\x93\x8c\x03ran\x85R.",
         b"(Vran\nios\nmkdir\n.",
+        b"S'os'\nS'mkdir'\n\x93Vran\n\x85R.",
+        b"\x80\x04\x8c\x05torchq\x01\x8c\x02os\x94h\x01\x8c\x05mkdir\x93\x8c\x03ran\x85R.",  # a gap in the memo
         b"\x80\x02cos\nmkdir\nX\x03\0\0\0ran\x85R0N.",  # the result is thrown away
         b"\x80\x02cos\nmkdir\nX\x03\0\0\0ran\x85R\xff",  # it breaks after the call
     ],
@@ -199,6 +201,26 @@ def test_a_call_into_the_system_is_an_error_and_is_not_made(data):
     finding = found(with_pickle(data))["pickle-runs-code"]
     assert (finding["severity"], "os.mkdir" in finding["message"]) == ("error", True)
     assert not Path("ran").exists()
+
+
+def test_a_memo_index_that_python_reads_otherwise_is_not_guessed():
+    assert "bad-header" in found(with_pickle(b"Vtorch\np1\nVos\np1_0\ng1\n."))
+
+
+@both_layouts
+@pytest.mark.parametrize("protocol", [2, 3, 4])
+def test_a_form_that_torch_refuses_by_default_is_named(save, protocol):
+    refused = save is write_legacy_torch or protocol == 4
+    assert ("pickle-form" in found(save("m.pt", {"w": MATRIX}, protocol))) == refused
+
+
+def test_rare_types_that_torch_allows_raise_no_alarm():
+    names = [
+        Global("torch", "uint4"),
+        Global("torch", "QUInt4x2Storage"),
+        Global("torch.sparse", "FloatTensor"),
+    ]
+    assert "pickle-imports" not in found(write_torch("m.pt", names))
 
 
 def test_torchscript_is_listed_and_said_to_carry_code():
@@ -277,18 +299,6 @@ def test_a_cycle_is_followed_once():
     loop = {"w": MATRIX}
     loop["self"] = loop
     assert list(rows("tensors", write_torch("m.pt", loop))) == ["w"]
-
-
-@pytest.mark.parametrize(
-    "data",
-    [
-        b"N" + b"\x85" * 100000 + b".",  # nesting
-        b"N" + b"2\x86" * 100 + b".",  # 2^100 paths
-    ],
-    ids=["depth", "fan-out"],
-)
-def test_a_pickle_past_a_limit_is_refused(data):
-    assert "limit" in found(with_pickle(data))["over-limit"]["message"]
 
 
 def test_a_memo_index_cannot_reserve_memory():

@@ -127,7 +127,6 @@ static bool add_tensor(walker *w, pickled callable, pickled arguments) {
     found.name = current_name(w, STR("tensor"));
     w->work += TENSOR_WORK + 2 * sizeof(uint64_t) * pickled_at(arguments, 2).count;
     PUSH(w->scratch, w->tensors, found);
-
     return true;
 }
 
@@ -193,7 +192,7 @@ static void visit_object(walker *w, pickled_object *o) {
 static void visit(walker *w, pickled value) {
     w->work += VISIT_WORK;
     if (w->work > w->allowance)
-        w->exceeded = "64 times its size in names and values, which sharing its objects multiplies";
+        w->exceeded = "64 times its size, or 1 GiB, in names and values, which shared objects multiply";
     if (w->depth == MAX_DEPTH)
         w->exceeded = "1,000 levels of nesting";
     if (w->exceeded)

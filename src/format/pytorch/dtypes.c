@@ -24,9 +24,14 @@ static const torch_dtype dtypes[] = {
     {"float4_e2m1fn_x2", NULL, 1, TYPE_F4},
     {"complex128", "ComplexDoubleStorage", 16, TYPE_FOREIGN},
     {"complex32", NULL, 4, TYPE_FOREIGN},
+    {"bcomplex32", NULL, 4, TYPE_FOREIGN},
+    {"float8_e5m3fnu", NULL, 1, TYPE_FOREIGN},
     {"qint8", "QInt8Storage", 1, TYPE_FOREIGN},
     {"quint8", "QUInt8Storage", 1, TYPE_FOREIGN},
     {"qint32", "QInt32Storage", 4, TYPE_FOREIGN},
+    {"bits1x8", NULL, 1, TYPE_FOREIGN},
+    {"bits2x4", NULL, 1, TYPE_FOREIGN},
+    {"bits4x2", NULL, 1, TYPE_FOREIGN},
     {"bits8", NULL, 1, TYPE_FOREIGN},
     {"bits16", NULL, 2, TYPE_FOREIGN},
 };
@@ -35,6 +40,7 @@ const torch_dtype *torch_dtype_find(str global) {
     if (!str_cut_prefix(&global, "torch."))
         return NULL;
     str_cut_prefix(&global, "cuda.");
+    str_cut_prefix(&global, "sparse.");
     for (const torch_dtype *d = dtypes; d < dtypes + COUNT_OF(dtypes); d++)
         if ((d->storage && str_is(global, d->storage)) || str_is(global, d->name))
             return d;

@@ -8,6 +8,7 @@
 
 static const rule rule_pickle = {"pickle", SEVERITY_NOTE};
 static const rule rule_pickle_imports = {"pickle-imports", SEVERITY_WARNING};
+static const rule rule_pickle_form = {"pickle-form", SEVERITY_WARNING};
 static const rule rule_pickle_runs_code = {"pickle-runs-code", SEVERITY_ERROR};
 
 /* With the dtypes and storages, what torch.load allows by default. Whole names only: from protocol 4 on, a
@@ -32,11 +33,11 @@ static const char *const torch_own[] = {
     "torch._utils._rebuild_parameter_with_state",
     "torch._utils._rebuild_qtensor",
     "torch._utils._rebuild_sparse_tensor",
-    "torch._utils._rebuild_nested_tensor",
     "torch._utils._rebuild_meta_tensor_no_storage",
     "torch._utils._rebuild_wrapper_subclass",
     "torch._utils._rebuild_device_tensor_from_numpy",
     "torch._utils._rebuild_device_tensor_from_cpu_tensor",
+    "torch.storage.TypedStorage",
     "torch.per_tensor_affine",
     "torch.per_tensor_symmetric",
     "torch.per_channel_affine",
@@ -44,6 +45,10 @@ static const char *const torch_own[] = {
     "torch.per_channel_affine_float_qparams",
     NULL,
 };
+
+/* The types that it allows and assay doesn't list, as shell patterns. */
+static const char *const unlisted_types[] = {"torch.int[1-7]", "torch.uint[1-7]", "torch.quint[24]x[24]",
+                                             "torch.QUInt[24]x[24]Storage"};
 
 /* What no checkpoint needs, and attacks use. The list only raises the alarm: being off it proves nothing. */
 static const char *const code_runners[] = {
@@ -73,6 +78,9 @@ static const char *const code_runners[] = {
 };
 
 static bool is_torchs_own(arena *a, str name) {
+    for (size_t i = 0; i < COUNT_OF(unlisted_types); i++)
+        if (glob_matches(unlisted_types[i], name))
+            return true;
     str kind = name; /* beside each FloatStorage there is a FloatTensor */
     return str_is_any(name, torch_own) || torch_dtype_find(name) ||
            (str_cut_suffix(&kind, "Tensor") && torch_dtype_find(str_format(a, "%.*sStorage", STR_ARG(kind))));
@@ -121,4 +129,14 @@ void log_imports(const defect_log *log, const str_list *imports, bool is_torchsc
             log, &rule_pickle,
             "it is a pickle. assay found only torch's own names in it, which is no proof that loading it "
             "is harmless. Keep weights_only=True, or convert it to safetensors");
+}
+
+void log_refused_form(const defect_log *log, bool is_legacy, int64_t protocol) {
+    if (!is_legacy && (protocol == 2 || protocol == 3))
+        return;
+    log_defect(
+        log, &rule_pickle_form,
+        "it has %s, which torch 2.16 loads only with weights_only=False. Convert it to safetensors, or "
+        "save it again with torch.save's defaults",
+        is_legacy ? "the layout from before torch 1.6" : "a pickle protocol other than 2 or 3");
 }

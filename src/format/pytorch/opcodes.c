@@ -19,14 +19,15 @@ typedef enum {
     ARG_BYTES,
     ARG_INTEGER_LINE,
     ARG_REAL_LINE,
-    ARG_TEXT_LINE, /* its escapes are left as they are */
+    ARG_TEXT_LINE, /* in these two, escapes are left as they are */
+    ARG_QUOTED_LINE,
     ARG_TWO_LINES
 } argument_kind;
 
 static const struct {
     uint8_t action, operands, argument, width;
 } opcodes[256] = {
-    [0x80] = {DO_NOTHING, 0, ARG_UNSIGNED, 1},           /* PROTO */
+    [0x80] = {DO_PROTOCOL, 0, ARG_UNSIGNED, 1},          /* PROTO */
     [0x95] = {DO_NOTHING, 0, ARG_UNSIGNED, 8},           /* FRAME */
     [0x98] = {DO_NOTHING},                               /* READONLY_BUFFER */
     ['.'] = {DO_STOP, 1},                                /* STOP */
@@ -51,7 +52,7 @@ static const struct {
     [0x8D] = {DO_PUSH, 0, ARG_TEXT, 8},                  /* BINUNICODE8 */
     ['U'] = {DO_PUSH, 0, ARG_TEXT, 1},                   /* SHORT_BINSTRING */
     ['T'] = {DO_PUSH, 0, ARG_TEXT, 4},                   /* BINSTRING */
-    ['S'] = {DO_PUSH, 0, ARG_TEXT_LINE},                 /* STRING */
+    ['S'] = {DO_PUSH, 0, ARG_QUOTED_LINE},               /* STRING */
     ['V'] = {DO_PUSH, 0, ARG_TEXT_LINE},                 /* UNICODE */
     ['C'] = {DO_PUSH, 0, ARG_BYTES, 1},                  /* SHORT_BINBYTES */
     ['B'] = {DO_PUSH, 0, ARG_BYTES, 4},                  /* BINBYTES */
@@ -130,12 +131,18 @@ static str read_line(cursor *in) {
     return STR("");
 }
 
+/* Python also reads 1_0 and 010, each in its own way, so only plain digits are taken for a number. */
 static pickled read_integer_line(cursor *in) {
-    str line = read_line(in);
-    bool is_bool = str_is(line, "00") || str_is(line, "01");
-    int64_t integer = strtoll(line.data, NULL, 10);
-    bool clamped = integer == INT64_MAX || integer == INT64_MIN;
-    return (pickled){is_bool ? PICKLED_BOOL : clamped ? PICKLED_OPAQUE : PICKLED_INTEGER, .integer = integer};
+    str digits = read_line(in);
+    if (str_is(digits, "00") || str_is(digits, "01"))
+        return (pickled){PICKLED_BOOL, .integer = digits.data[1] == '1'};
+    str_cut_suffix(&digits, "L");
+    bool negative = str_cut_prefix(&digits, "-");
+    uint64_t magnitude;
+    if (!str_to_count(digits, &magnitude) || magnitude > INT64_MAX ||
+        (digits.size > 1 && digits.data[0] == '0'))
+        return (pickled){.kind = PICKLED_OPAQUE};
+    return integer_of(negative ? -magnitude : magnitude, 0);
 }
 
 static pickled read_argument(cursor *in, arena *a, argument_kind kind, size_t width) {
@@ -152,6 +159,10 @@ static pickled read_argument(cursor *in, arena *a, argument_kind kind, size_t wi
     case ARG_INTEGER_LINE: return read_integer_line(in);
     case ARG_REAL_LINE: return (pickled){PICKLED_REAL, .real = strtod(read_line(in).data, NULL)};
     case ARG_TEXT_LINE: return text_of(str_copy(a, read_line(in)));
+    case ARG_QUOTED_LINE: {
+        str unopened = str_drop(read_line(in), 1);
+        return text_of(str_copy(a, str_take(unopened, unopened.size - 1)));
+    }
     case ARG_TWO_LINES: {
         str module = str_copy(a, str_take(read_line(in), LONGEST_KEPT_NAME)), name = read_line(in);
         return text_of(pickle_global_name(a, module, name));

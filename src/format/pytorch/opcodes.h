@@ -7,6 +7,7 @@
 typedef enum {
     DO_REFUSE, /* there is no such opcode */
     DO_NOTHING,
+    DO_PROTOCOL,
     DO_STOP,
     DO_PUSH, /* the argument */
     DO_MARK,

@@ -12,7 +12,7 @@ typedef struct {
     unpickler *u;
     pickled_list stack, memo;
     LIST(size_t) marks;
-    uint64_t puts;
+    size_t memo_used; /* its length as Python counts it: without the gaps */
 } machine;
 
 static void fail(machine *m, const char *problem) {
@@ -102,17 +102,18 @@ static pickled import_pair(machine *m, pickled pair) {
 
 /* Picklers number the memo in order. Only one that was optimized afterwards leaves gaps. */
 static void memoize(machine *m, uint64_t index) {
-    if (index > 2 * m->puts++ + MEMO_SLACK) {
+    if (index > 2 * m->memo_used + MEMO_SLACK) {
         fail(m, "a value is stored far past the end of the memo");
         return;
     }
     while (m->memo.count <= index)
-        PUSH(m->u->arena, m->memo, (pickled){0});
+        PUSH(m->u->arena, m->memo, (pickled){.kind = PICKLED_GAP});
+    m->memo_used += m->memo.items[index].kind == PICKLED_GAP;
     m->memo.items[index] = top(m);
 }
 
 static pickled recall(machine *m, uint64_t index) {
-    if (index < m->memo.count)
+    if (index < m->memo.count && m->memo.items[index].kind != PICKLED_GAP)
         return m->memo.items[index];
     fail(m, "a value is recalled that was never stored");
     return (pickled){0};
@@ -155,10 +156,11 @@ static void perform(machine *m, pickle_step step, pickled operands) {
     switch (step.action) {
     case DO_REFUSE: fail(m, "a byte is not an opcode"); break;
     case DO_NOTHING: break;
+    case DO_PROTOCOL: m->u->protocol = step.argument.integer; break;
     case DO_MARK: PUSH(m->u->arena, m->marks, m->stack.count); break;
     case DO_POP: pop(m, depth_above_mark(m) > 0 ? 1 : UP_TO_MARK); break;
     case DO_PUT:
-    case DO_MEMOIZE: memoize(m, step.action == DO_PUT ? pickled_count(step.argument) : m->memo.count); break;
+    case DO_MEMOIZE: memoize(m, step.action == DO_PUT ? pickled_count(step.argument) : m->memo_used); break;
     case DO_APPEND:
     case DO_SET_ITEMS: add_items(m, top(m), operands, step.action == DO_SET_ITEMS); break;
     case DO_BUILD:

@@ -16,7 +16,8 @@ typedef enum {
     PICKLED_TUPLE,      /* `items` */
     PICKLED_PERSISTENT, /* `items` of the id by which the pickle refers to something outside it */
     PICKLED_OBJECT,     /* a list, dict or set, or what a call would return */
-    PICKLED_OPAQUE      /* not kept: bytes, a very long text, an integer past 64 bits */
+    PICKLED_OPAQUE,     /* not kept: bytes, a very long text, an integer past 64 bits */
+    PICKLED_GAP         /* a place in the memo where nothing was stored */
 } pickled_kind;
 
 typedef struct pickled pickled;
@@ -53,6 +54,7 @@ typedef struct {
     pickled_list persistent; /* each PICKLED_PERSISTENT */
     const char *problem;     /* NULL if the pickle is sound so far, or could not be read: see the cursor */
     bool over_limit;         /* the problem is its size */
+    int64_t protocol;        /* 0 for protocols 0 and 1, which don't announce themselves */
     uint64_t spent_bytes;
 } unpickler;
 

@@ -19,6 +19,7 @@ typedef struct {
     container *container;
     cursor *in;
     const defect_log *log;
+    bool is_legacy;
     unpickler pickle;
     pickled root;
     storage_table storages;
@@ -34,7 +35,9 @@ static bool conclude_pickle(reader *r, bool is_torchscript) {
     const unpickler *u = &r->pickle;
     if (cursor_ok(r->in) || u->imports.names.count > 0)
         log_imports(r->log, &u->imports.names, is_torchscript);
-    if (u->problem)
+    if (cursor_ok(r->in))
+        log_refused_form(r->log, r->is_legacy, u->protocol);
+    else if (u->problem)
         log_defect(r->log, u->over_limit ? &rule_over_limit : &rule_bad_header,
                    "its pickle can't be read past byte %" PRIu64 ": %s", r->in->failed_at, u->problem);
     else if (r->in->state == CURSOR_PAST_END)
@@ -53,8 +56,7 @@ static void log_truncation(const reader *r, const char *precision) {
                worded(a, put_grouped, r->container->expected_bytes));
 }
 
-/* The pickles hold the magic number, a version, facts about the machine, the object and its storages' keys.
- */
+/* Five pickles: the magic number, a version, facts about the machine, the object, its storages' keys. */
 static bool read_legacy(reader *r) {
     container *c = r->container;
     for (int i = 0; i < 4; i++)
@@ -207,9 +209,10 @@ static bool read_archive(reader *r) {
 static bool read_pytorch(container *out, reader_scratch *scratch, const defect_log *log) {
     arena *temporary = arena_child(scratch->arena);
     cursor *in = &scratch->cursor;
-    reader r = {temporary, out, in, log, .pickle = {.arena = temporary, .in = in}};
+    bool is_legacy = !str_starts(cursor_peek(in, 4), ZIP_MAGIC);
+    reader r = {temporary, out, in, log, is_legacy, .pickle = {.arena = temporary, .in = in}};
     found_tensors found;
-    bool readable = (str_starts(cursor_peek(in, 4), ZIP_MAGIC) ? read_archive(&r) : read_legacy(&r)) &&
+    bool readable = (is_legacy ? read_legacy(&r) : read_archive(&r)) &&
                     find_contents(temporary, r.root, out, log, &found);
     if (readable)
         add_views(temporary, &found, &r.storages, out, scratch, log);

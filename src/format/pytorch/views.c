@@ -169,8 +169,8 @@ static int compare_views(const void *a, const void *b, const void *unused) {
         return compare_counts(x->start, y->start);
     if (x->span != y->span)
         return compare_counts(y->span, x->span);
-    if (x->tensor.of_optimizer !=
-        y->tensor.of_optimizer) /* a whole optimizer refers to the model's weights */
+    /* A whole optimizer refers to the model's weights. */
+    if (x->tensor.of_optimizer != y->tensor.of_optimizer)
         return x->tensor.of_optimizer ? 1 : -1;
     return (y->tensor.bytes == y->span) - (x->tensor.bytes == x->span);
 }
