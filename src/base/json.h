@@ -8,6 +8,7 @@
 #include "base/datum.h"
 
 #define JSON_MAX_DEPTH 128
+#define JSON_TOO_DEEP "nested past the limit of 128 levels"
 #define JSON_MAX_TOKEN_BYTES (128 * MIB)
 #define JSON_MAX_VALUES 8000000 /* in the data that one reader builds */
 
@@ -71,7 +72,7 @@ void json_end(json_reader *j);
 /* Stops the reader, for a reason of the caller's own. */
 void json_fail(json_reader *j, const char *problem);
 
-/* "line 3, column 17: a comma before the closing brace". It moves the cursor. */
+/* "line 3, column 17: expected a colon". It moves the cursor. */
 str json_problem(json_reader *j, arena *a);
 
 /* A whole document that is already in memory, in Python's dialect. NULL if it is not JSON. */

@@ -4,8 +4,7 @@
 
 #include "base/datum.h"
 
-/* The first document of `text`. An alias is not followed: it reads as null. NULL if the text is not YAML,
- * and then `problem` says where and why. */
+/* The first document of `text`. NULL if it is not YAML, and then `problem` says where and why. */
 const datum *yaml_parse(arena *a, str text, str *problem);
 
 #endif
