@@ -3,9 +3,7 @@
  *     #define CURL_FUNCTIONS(X) X(curl_, easy_init) X(curl_, easy_cleanup)
  *     DYNAMIC_LIBRARY(curl, CURL_FUNCTIONS, LIBRARY_FILE("curl", "4"), "reading from a server");
  *
- * After `dynamic_load(&curl_library, err)`, call `curl.easy_init()`. The types come from the library's
- * header.
- */
+ * After `dynamic_load(&curl_library, err)`, call `curl.easy_init()`. The types come from curl's header. */
 #ifndef ASSAY_BASE_DYNAMIC_H
 #define ASSAY_BASE_DYNAMIC_H
 

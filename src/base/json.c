@@ -83,7 +83,7 @@ void json_enter(json_reader *j, char bracket) {
     if (peek(j) != bracket)
         fail_expecting(j, bracket == '{' ? "expected an object" : "expected an array");
     else if (++j->depth > JSON_MAX_DEPTH)
-        json_fail(j, "nested more than 128 deep");
+        json_fail(j, JSON_TOO_DEEP);
     else
         j->in->at++;
     j->expects_first = true;
@@ -187,7 +187,7 @@ static str unescape_string(json_reader *j) {
             return builder_str(&j->unescaped);
         }
         if (j->unescaped.size > JSON_MAX_TOKEN_BYTES)
-            json_fail(j, "a string of more than 128 MiB");
+            json_fail(j, "a string past the limit of 128 MiB");
         else if ((uint8_t)*c->at < ' ')
             fail_expecting(j, "a line break or control character inside a string");
         else
@@ -282,7 +282,7 @@ static datum read_scalar(json_reader *j, arena *a) {
     if (number.size == 0 && !read_word(j, &value))
         fail_expecting(j, "expected a value");
     else if (number.size > MAX_NUMBER_BYTES)
-        json_fail(j, "a number of more than 4400 digits");
+        json_fail(j, "a number past the limit of 4,400 digits");
     else
         j->in->at += number.size;
     if (number.size == 0 || !json_ok(j) || !a)
@@ -326,7 +326,7 @@ static datum read_object(json_reader *j, arena *a) {
 
 datum json_value(json_reader *j, arena *a) {
     if (++j->values_built > JSON_MAX_VALUES)
-        json_fail(j, "more than 8 million values");
+        json_fail(j, "more values than the limit of 8 million");
     switch (peek(j)) {
     case '{': return read_object(j, a);
     case '[': return read_array(j, a);

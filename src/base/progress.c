@@ -33,10 +33,18 @@ void progress_add(uint64_t done) {
         atomic_fetch_add_explicit(&current->done, done, memory_order_relaxed);
 }
 
-uint64_t monotonic_ms(void) {
+static uint64_t read_ms(clockid_t clock) {
     struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
+    clock_gettime(clock, &now);
     return (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / 1000000;
+}
+
+uint64_t monotonic_ms(void) {
+    return read_ms(CLOCK_MONOTONIC);
+}
+
+uint64_t processor_ms(void) {
+    return read_ms(CLOCK_THREAD_CPUTIME_ID);
 }
 
 assay_status progress_poll(assay_error *err) {

@@ -30,5 +30,6 @@ void progress_add(uint64_t done);
 assay_status progress_poll(assay_error *err);
 
 uint64_t monotonic_ms(void);
+uint64_t processor_ms(void); /* that this thread has used */
 
 #endif

@@ -54,8 +54,7 @@ bool is_control_character(uint32_t character) {
            (character >= 0x2028 && character <= 0x202E) || (character >= 0x2066 && character <= 0x2069);
 }
 
-/* wcwidth would need a UTF-8 locale, which the host may lack and which costs more to load than a whole run.
- */
+/* wcwidth needs a UTF-8 locale, which the host may lack and which costs more to load than a whole run. */
 static size_t character_width(uint32_t character) {
     static const struct {
         uint32_t first, last;

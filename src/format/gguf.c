@@ -4,10 +4,12 @@
 #include "format/damage.h"
 #include "format/gguf_tensors.h"
 
-#define MAX_KEYS 100000
 #define DEFAULT_ALIGNMENT 32
 
 static const rule rule_big_endian = {"big-endian", SEVERITY_NOTE};
+
+static const gguf_limit tensor_limit = {"it", "tensor", MAX_TENSORS, &rule_over_limit};
+static const gguf_limit key_limit = {"it", "key", 100000, &rule_over_limit};
 
 static bool recognizes(str start) {
     return str_starts(start, "GGUF") || str_starts(start, "FUGG");
@@ -27,17 +29,6 @@ static void read_version(container *out, cursor *in, const defect_log *log) {
     if (out->version == 1)
         log_defect(log, &rule_gguf_refused,
                    "it is GGUF version 1, which llama.cpp no longer loads. Convert the model again");
-}
-
-static uint64_t read_bounded_count(gguf_parser *p, const char *noun, uint64_t limit) {
-    uint64_t count = gguf_count(p);
-    if (count <= limit)
-        return count;
-    gguf_stop(p, &rule_over_limit,
-              str_format(p->arena, "it claims %s, and the limit is %s", plural(p->arena, count, noun),
-                         worded(p->arena, put_grouped, limit))
-                  .data);
-    return 0;
 }
 
 static void read_keys(gguf_parser *p, container *out, uint64_t count, arena *scratch, const defect_log *log) {
@@ -97,8 +88,8 @@ static bool read_gguf(container *out, reader_scratch *scratch, const defect_log 
             &p, &rule_bad_header,
             str_format(p.arena, "it claims version %" PRIu32 ", and only 1 to 3 exist", out->version).data);
 
-    uint64_t tensor_count = read_bounded_count(&p, "tensor", MAX_TENSORS);
-    uint64_t key_count = read_bounded_count(&p, "key", MAX_KEYS);
+    uint64_t tensor_count = gguf_within(&p, &tensor_limit, gguf_count(&p));
+    uint64_t key_count = gguf_within(&p, &key_limit, gguf_count(&p));
     read_keys(&p, out, key_count, scratch->arena, log);
     out->alignment = alignment_of(&p, out, log);
     for (uint64_t i = 0; i < tensor_count && cursor_ok(in); i++)

@@ -8,6 +8,8 @@
 
 static const rule rule_padding = {"trailing-padding", SEVERITY_NOTE};
 
+static const gguf_limit rank_limit = {"a tensor", "dimension", MAX_RANK, &rule_bad_header};
+
 static void note_foreign_type(const tensor *t, const defect_log *log) {
     static const char *const remedies[] = {
         [ORIGIN_REMOVED] = "which ggml has removed. Quantize the model again",
@@ -16,6 +18,14 @@ static void note_foreign_type(const tensor *t, const defect_log *log) {
     };
     log_tensor_defect(log, &rule_unknown_type, t->name, "%s has type %" PRIu32 " (%s), %s", t->name.data,
                       t->type->gguf_id, t->type->name, remedies[t->type->origin]);
+}
+
+/* ggml counts in signed 64 bits, and tests each extent even where another is 0. */
+static bool is_countable(shape s) {
+    for (size_t i = 0; i < s.rank; i++)
+        if (s.dims[i] > INT64_MAX)
+            return false;
+    return shape_elements(s) <= INT64_MAX;
 }
 
 /* Sets the size, or leaves it unknown for the layout to bound. */
@@ -28,7 +38,7 @@ static void size_tensor(tensor *t, const defect_log *log) {
         log_tensor_defect(log, &rule_tensor_size, t->name,
                           "%s has rows of %" PRIu64 " values, which is not a multiple of %s's block of %u",
                           t->name.data, row, t->type->name, t->type->block_values);
-    } else if (shape_elements(t->shape) > INT64_MAX || (t->type->block_bytes > 0 && t->bytes > INT64_MAX)) {
+    } else if (!is_countable(t->shape) || (t->type->block_bytes > 0 && t->bytes > INT64_MAX)) {
         t->bytes = UNKNOWN_COUNT;
         t->unreadable = "its shape is impossibly large";
         log_tensor_defect(log, &rule_tensor_size, t->name, "%s has the impossible shape %s", t->name.data,
@@ -38,12 +48,7 @@ static void size_tensor(tensor *t, const defect_log *log) {
 
 tensor gguf_tensor(gguf_parser *p, const container *c, const defect_log *log) {
     tensor t = {.name = gguf_string(p), .container = c};
-    uint64_t dims[MAX_RANK], rank = gguf_number(p, 4);
-    if (rank > MAX_RANK) {
-        gguf_stop(p, &rule_bad_header,
-                  str_format(p->arena, "a tensor claims %" PRIu64 " dimensions", rank).data);
-        return t;
-    }
+    uint64_t dims[MAX_RANK], rank = gguf_within(p, &rank_limit, gguf_number(p, 4));
     for (uint64_t i = rank; i-- > 0;)
         dims[i] = gguf_count(p);
     uint32_t type = (uint32_t)gguf_number(p, 4);

@@ -7,8 +7,7 @@
 /* One entry, with its offset still counted from the start of the values. */
 tensor gguf_tensor(gguf_parser *p, const container *c, const defect_log *log);
 
-/* Once the header's length is known: checks the layout, and makes offsets count from the start of the file.
- */
+/* Once the header's length is known: checks the layout, and counts offsets from the start of the file. */
 void gguf_place_tensors(container *c, reader_scratch *scratch, const defect_log *log);
 
 #endif

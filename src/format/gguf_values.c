@@ -6,8 +6,9 @@
 
 const rule rule_gguf_refused = {"gguf-refused", SEVERITY_ERROR};
 
-#define MAX_STRING_BYTES (128 * MIB)
-#define MAX_ARRAY_ITEMS ((uint64_t)1 << 30) /* ggml's own limit */
+static const gguf_limit string_limit = {"a string", "byte", 128 * MIB, &rule_bad_header};
+static const gguf_limit array_limit = {"an array", "item", 1 << 30, &rule_bad_header}; /* ggml's own */
+
 #define MAX_NESTING 16
 #define MAX_ITEMS_BUILT 16000000
 #define STRINGS_PER_MARK 1024
@@ -51,25 +52,28 @@ void gguf_stop(gguf_parser *p, const rule *r, const char *problem) {
     cursor_fail(p->in, CURSOR_STOPPED);
 }
 
-static void stop_at_length(gguf_parser *p, uint64_t length) {
-    gguf_stop(
-        p, &rule_bad_header,
-        str_format(p->arena, "a string claims %" PRIu64 " bytes, over the limit of 128 MiB", length).data);
+uint64_t gguf_refuse_count(gguf_parser *p, const gguf_limit *limit, uint64_t count) {
+    arena *a = p->arena;
+    gguf_stop(p, limit->rule,
+              str_format(a, "%s claims %s, and the limit is %s", limit->holder, plural(a, count, limit->noun),
+                         worded(a, put_grouped, limit->most))
+                  .data);
+    return 0;
+}
+
+static inline uint64_t read_length(gguf_parser *p) {
+    return gguf_within(p, &string_limit, gguf_count(p));
 }
 
 static inline str take_string(gguf_parser *p) {
-    uint64_t length = gguf_count(p);
-    if (length > MAX_STRING_BYTES)
-        stop_at_length(p, length);
-    return cursor_take(p->in, (size_t)length);
+    return cursor_take(p->in, (size_t)read_length(p));
 }
 
 str gguf_string(gguf_parser *p) {
     return str_copy(p->arena, take_string(p));
 }
 
-/* A vocabulary is nearly all of a header, so the strings that lie within the window get a loop of their own.
- */
+/* A vocabulary is nearly all of a header, so the strings within the window get a loop of their own. */
 static uint64_t skip_buffered_strings(cursor *c, uint64_t count) {
     const char *at = c->at, *end = c->end;
     for (; count > 0 && end - at >= 8; count--) {
@@ -88,10 +92,7 @@ static void skip_strings(gguf_parser *p, uint64_t count) {
         count = usual_layout ? skip_buffered_strings(p->in, count) : count;
         if (count == 0)
             return;
-        uint64_t length = gguf_count(p);
-        if (length > MAX_STRING_BYTES)
-            stop_at_length(p, length);
-        cursor_skip(p->in, length);
+        cursor_skip(p->in, read_length(p));
     }
 }
 
@@ -106,14 +107,11 @@ static const value_type *read_type(gguf_parser *p) {
 /* Stops unless the items could fit in what is left of the file. */
 static struct gguf_array read_array_head(gguf_parser *p, unsigned depth) {
     struct gguf_array array = {.type = read_type(p)};
-    array.count = gguf_count(p);
+    array.count = gguf_within(p, &array_limit, gguf_count(p));
     array.offset = cursor_offset(p->in);
     p->saw_nested_array |= array.type->class == ARRAY;
     if (depth >= MAX_NESTING)
-        gguf_stop(p, &rule_over_limit, "arrays are nested more than 16 deep");
-    else if (array.count > MAX_ARRAY_ITEMS)
-        gguf_stop(p, &rule_bad_header,
-                  str_format(p->arena, "an array claims %" PRIu64 " items", array.count).data);
+        gguf_stop(p, &rule_over_limit, "arrays are nested past the limit of 16 levels");
     else if (array.count * (array.type->width ? array.type->width : p->count_width) > cursor_left(p->in))
         cursor_fail(p->in, CURSOR_PAST_END);
     array.count = cursor_ok(p->in) ? array.count : 0;
@@ -154,7 +152,7 @@ static datum read_value(gguf_parser *p, const value_type *type, unsigned depth) 
 
 static datum read_items(gguf_parser *p, const value_type *type, uint64_t count, unsigned depth) {
     if (count > MAX_ITEMS_BUILT - p->items_built) {
-        gguf_stop(p, &rule_over_limit, "arrays of more than 16 million items");
+        gguf_stop(p, &rule_over_limit, "more items than the limit of 16 million would be held at once");
         return datum_of_array(NULL, 0);
     }
     p->items_built += (size_t)count;

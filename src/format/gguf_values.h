@@ -11,7 +11,7 @@ typedef struct {
     arena *arena;
     bool big_endian;
     size_t count_width; /* of lengths, counts and extents: 4 in version 1, then 8 */
-    size_t items_built; /* arrays stay in the file once there are too many */
+    size_t items_built; /* in all arrays so far */
     bool saw_nested_array;
     const rule *stopped_by; /* with `problem`, why the cursor was stopped */
     const char *problem;
@@ -26,6 +26,19 @@ static inline uint64_t gguf_number(gguf_parser *p, size_t width) {
 
 static inline uint64_t gguf_count(gguf_parser *p) {
     return gguf_number(p, p->count_width);
+}
+
+typedef struct {
+    const char *holder, *noun; /* "a string" claims so many "byte"s */
+    uint64_t most;
+    const rule *rule;
+} gguf_limit;
+
+uint64_t gguf_refuse_count(gguf_parser *p, const gguf_limit *limit, uint64_t count);
+
+/* `count`; or past the limit, 0 with the parser stopped. */
+static inline uint64_t gguf_within(gguf_parser *p, const gguf_limit *limit, uint64_t count) {
+    return UNLIKELY(count > limit->most) ? gguf_refuse_count(p, limit, count) : count;
 }
 
 str gguf_string(gguf_parser *p);

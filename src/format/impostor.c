@@ -8,6 +8,9 @@
 const rule rule_lfs_pointer = {"lfs-pointer", SEVERITY_ERROR};
 const rule rule_not_a_checkpoint = {"not-a-checkpoint", SEVERITY_ERROR};
 
+/* Of a file whose format can be told: the magic number of torch's legacy layout ends here at the latest. */
+#define SMALLEST_BYTES 24
+
 #define PRE_GGUF(name)                                                                                       \
     "in the " name                                                                                           \
     " format that came before GGUF. Get a GGUF of this model, or convert it again from its source"
@@ -22,7 +25,6 @@ static const struct {
     SIGNATURE("fmgg", PRE_GGUF("GGMF")),
     SIGNATURE("tjgg", PRE_GGUF("GGJT")),
     SIGNATURE("algg", PRE_GGUF("GGLA adapter")),
-
     SIGNATURE("\x1F\x8B", "compressed with gzip. Unpack it first"),
     SIGNATURE("\x28\xB5\x2F\xFD", "compressed with zstd. Unpack it first"),
     SIGNATURE("\xFD"
@@ -104,14 +106,13 @@ static const char *describe(const defect_log *log, str start) {
         return "a plain pickle, which torch.save did not write. assay does not read it, and loading it can "
                "run code";
     if (is_old_imatrix(start))
-        return "an importance matrix in the older .dat form. Convert it with `llama-imatrix --in-file FILE "
-               "-o "
-               "imatrix.gguf`";
+        return "an importance matrix in the older .dat form. Convert it with "
+               "`llama-imatrix --in-file FILE -o imatrix.gguf`";
     return "not a checkpoint in any format that assay reads";
 }
 
 void log_impostor(const defect_log *log, str start, uint64_t size) {
-    if (size > 0 && size <= 8 && !is_text(start))
+    if (size > 0 && size < SMALLEST_BYTES && !is_text(start))
         log_defect(log, &rule_truncated, "truncated: it has only %s. Fetch this file again",
                    plural(log->arena, size, "byte"));
     else if (!log_lfs_pointer(log, start))

@@ -74,7 +74,7 @@ static void read_field(header_reader *r, field which, tensor *t) {
         t->type = read_dtype(r);
     } else if (which == FIELD_SHAPE) {
         shape read = {numbers,
-                      read_counts(&r->json, numbers, MAX_RANK, "a shape of more than 64 dimensions")};
+                      read_counts(&r->json, numbers, MAX_RANK, "a shape past the limit of 64 dimensions")};
         set_shape(r, t, read);
     } else if (which == FIELD_COUNT) {
         json_skip(&r->json);
@@ -257,7 +257,7 @@ static bool read_safetensors(container *out, reader_scratch *scratch, const defe
     uint64_t length = cursor_le(in, LENGTH_BYTES);
     out->header_bytes = LENGTH_BYTES + length;
     if (length > MAX_HEADER_BYTES) {
-        log_defect(log, &rule_over_limit, "its header claims %s, and safetensors allows 100,000,000",
+        log_defect(log, &rule_over_limit, "its header claims %s, and the limit of safetensors is 100,000,000",
                    plural(log->arena, length, "byte"));
         return false;
     }

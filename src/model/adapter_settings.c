@@ -1,15 +1,18 @@
 /* The rank and scale that each form's settings give to a pair. */
 #include <math.h>
 
-#include "base/checked.h"
 #include "base/pattern.h"
+#include "base/progress.h"
 #include "base/sort.h"
 #include "model/adapter.h"
 
 #define PEFT_DEFAULT 8 /* of both r and lora_alpha */
 #define MAX_PARAMETER_TARGETS 16
-#define MAX_COMPARISONS                                                                                      \
-    20000000 /* of a pattern or target with a module: past that, the settings are not used */
+
+/* A file chooses how many patterns there are, and how slow. Past this much processor time, the pairs that are
+ * left have no known rank or scale. Real configs take milliseconds. */
+#define MATCHING_MS 5000
+#define MATCHES_PER_LOOK 64 /* at the clock */
 
 /* rank_pattern or alpha_pattern. Each key is a regular expression for the end of a module's name. Tools that
  * extract or convert a LoRA write a key for every module, so plain names are looked up, not matched. */
@@ -24,6 +27,7 @@ typedef struct {
     const datum *rank, *alpha, *parameters;
     pattern_table ranks, alphas;
     bool stabilized, unusual;
+    uint64_t deadline;
 } peft_settings;
 
 static pattern_table pattern_table_make(arena *a, const datum *table) {
@@ -40,21 +44,22 @@ static pattern_table pattern_table_make(arena *a, const datum *table) {
 }
 
 /* The first key in the file that matches; NULL if none does. */
-static const member *pattern_table_find(const pattern_table *t, str module) {
+static const member *pattern_table_find(const pattern_table *t, str module, uint64_t deadline) {
     size_t first = NOT_FOUND;
     for (str rest = module, field; rest.data; str_split(&rest, '.', &field))
         first = MIN_OF(first, map_find(&t->keys, rest));
     for (size_t i = 0; i < t->irregular.count && t->irregular.items[i] < first; i++) {
         pattern *p = t->patterns[t->irregular.items[i]];
+        if ((i + 1) % MATCHES_PER_LOOK == 0 && processor_ms() > deadline)
+            break;
         if (p && pattern_matches(p, module))
             first = t->irregular.items[i];
     }
     return first == NOT_FOUND ? NULL : &t->table->members[first];
 }
 
-/* False if applying them to `pairs` pairs would take too long. */
-static bool peft_settings_read(arena *a, const datum *config, size_t pairs, peft_settings *out) {
-    *out = (peft_settings){
+static peft_settings peft_settings_read(arena *a, const datum *config) {
+    return (peft_settings){
         .rank = datum_get(config, "r"),
         .alpha = datum_get(config, "lora_alpha"),
         .parameters = datum_get(config, "target_parameters"),
@@ -63,10 +68,8 @@ static bool peft_settings_read(arena *a, const datum *config, size_t pairs, peft
         .stabilized = datum_bool_or(datum_get(config, "use_rslora"), false),
         .unusual = datum_bool_or(datum_get(config, "use_qalora"), false) ||
                    datum_is_set(datum_get(config, "use_bdlora")),
+        .deadline = processor_ms() + MATCHING_MS,
     };
-    size_t each =
-        out->ranks.irregular.count + out->alphas.irregular.count + datum_item_count(out->parameters);
-    return count_mul(each, pairs) <= MAX_COMPARISONS;
 }
 
 static int down_last(const void *a, const void *b, const void *unused) {
@@ -98,10 +101,12 @@ static void name_parameter(arena *a, const datum *targets, lora_pair *pair) {
     pair->is_parameter = true;
 }
 
-/* `module` is the pair's name within the model that the config is for. */
-static void apply_peft(arena *a, const peft_settings *s, str module, lora_pair *pair) {
-    const member *own_rank = pattern_table_find(&s->ranks, module);
-    const member *own_alpha = pattern_table_find(&s->alphas, module);
+/* `module` is the pair's name within the model that the config is for. False if time ran out. */
+static bool apply_peft(arena *a, const peft_settings *s, str module, lora_pair *pair) {
+    const member *own_rank = pattern_table_find(&s->ranks, module, s->deadline);
+    const member *own_alpha = pattern_table_find(&s->alphas, module, s->deadline);
+    if (processor_ms() > s->deadline)
+        return false;
     uint64_t rank = datum_count_or(own_rank ? &own_rank->value : s->rank, PEFT_DEFAULT);
     double alpha = PEFT_DEFAULT;
     datum_to_real(own_alpha ? &own_alpha->value : s->alpha, &alpha);
@@ -110,23 +115,22 @@ static void apply_peft(arena *a, const peft_settings *s, str module, lora_pair *
     if (s->unusual && pair->state != PAIR_HALF)
         pair->state = PAIR_UNUSUAL;
     if (pair->state != PAIR_WHOLE)
-        return;
+        return true;
     if (pair->is_parameter && rank > 0 && pair->rank % rank == 0) {
         pair->experts = pair->rank / rank;
         pair->rank = rank;
         pair->b.layout = FACTOR_EXPERTS_LAST;
     }
     pair->scale = (maybe_real){alpha / (s->stabilized ? sqrt((double)pair->rank) : (double)pair->rank), true};
+    return true;
 }
 
 static void apply_peft_config(arena *a, const datum *config, adapter *lora) {
-    peft_settings s;
-    if (!peft_settings_read(a, config, lora->pairs.count, &s))
-        return;
-    for (size_t i = 0; i < lora->pairs.count; i++) {
-        lora_pair *pair = &lora->pairs.items[i];
+    peft_settings s = peft_settings_read(a, config);
+    EACH (lora_pair, pair, lora->pairs) {
         name_parameter(a, s.parameters, pair);
-        apply_peft(a, &s, pair->module, pair);
+        if (!apply_peft(a, &s, pair->module, pair))
+            break;
     }
 }
 
@@ -141,13 +145,14 @@ static void apply_diffusers_metadata(arena *a, const datum *all, adapter *lora) 
                 PUSH(a, own, entry);
         }
         datum config = datum_of_object(a, own.items, own.count);
-        peft_settings s;
-        if (own.count == 0 || !peft_settings_read(a, &config, lora->pairs.count, &s))
-            continue;
-        for (size_t i = 0; i < lora->pairs.count; i++) {
-            str module = lora->pairs.items[i].module;
-            if (str_cut_prefix(&module, components[c]))
-                apply_peft(a, &s, module, &lora->pairs.items[i]);
+        peft_settings s = peft_settings_read(a, &config);
+        bool in_time = true;
+        EACH (lora_pair, pair, lora->pairs) {
+            str module = pair->module;
+            if (own.count > 0 && str_cut_prefix(&module, components[c])) {
+                pair->scale.known = false; /* until these settings have had their say */
+                in_time = in_time && apply_peft(a, &s, module, pair);
+            }
         }
     }
 }

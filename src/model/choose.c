@@ -2,6 +2,7 @@
 
 #include "model/choices.h"
 #include "model/index.h"
+#include "model/shards.h"
 
 static const struct {
     const char *file;
@@ -83,11 +84,14 @@ static assay_status require_no_rivals(arena *a, const model *m, const weight_set
     store *here = store_descend(a, m->store, m->folder);
     choice_list all = {0}, rivals = {0};
     TRY(choices_list(a, here, is_cached_repository ? 2 : looks_below, &all, &(str_list){0}, err));
+    name_map labels = {0};
+    EACH (const weight_set, set, *best)
+        map_add(a, &labels, set_label(set));
     size_t below = 0;
     for (size_t i = 0; i < all.count; i++) {
         const choice *c = &all.items[i];
         bool is_here = c->place.store == here;
-        bool is_rival = is_here ? set_holding(best, str_of(c->place.file)) != NULL
+        bool is_rival = is_here ? map_find(&labels, str_of(c->place.file)) != NOT_FOUND
                                 : is_cached_repository || (c->is_gguf && !c->is_companion);
         below += is_rival && !is_here;
         if (is_rival)
@@ -167,11 +171,15 @@ assay_status choose_weights(arena *a, model *m, const char *file, const source_o
     return choose_by_file(a, m, str_of(file), options->single, err);
 }
 
-const char *weights_named_by_config(const model *m) {
+const char *weights_named_by_config(arena *a, model *m) {
     str named = datum_string(datum_get(model_document(m, "config.json"), "transformers_weights"));
-    const weight_set *set = named.data ? set_holding(&m->sets, named) : NULL;
-    bool chosen_otherwise = m->set && (m->set->named_by_user || m->set->variant.size > 0);
-    if (!set || chosen_otherwise || (m->set && str_equal(set_label(set), set_label(m->set))))
+    if (!named.data || !m->set || m->set->named_by_user || m->set->variant.size > 0)
         return NULL;
-    return named.data;
+    const weight_set *set = set_holding(&m->sets, named);
+    if (!set && !str_contains(named, "/"))
+        log_defect(
+            &(defect_log){a, &m->defects, path_join(a, m->folder, "config.json")}, &rule_missing_shard,
+            "transformers_weights names %s, and no such weights are here. Fetch them, or remove the key",
+            named.data);
+    return set && !str_equal(set_label(set), set_label(m->set)) ? named.data : NULL;
 }

@@ -9,7 +9,8 @@
 assay_status choose_weights(arena *a, model *m, const char *file, const source_options *options,
                             assay_error *err);
 
-/* config.json can name the weights itself. NULL unless it names another set than the chosen one. */
-const char *weights_named_by_config(const model *m);
+/* config.json can name the weights itself. NULL unless it names another set than the chosen one. If it
+ * names what is not there, that is a defect. */
+const char *weights_named_by_config(arena *a, model *m);
 
 #endif

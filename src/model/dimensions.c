@@ -99,9 +99,9 @@ static void complete_config(arena *a, const datum *config, dimensions *d) {
         d->sliding_window = NULL;
     if (!d->encoder_blocks && datum_bool_or(datum_get(config, "is_encoder_decoder"), false))
         d->encoder_blocks = datum_get(config, "num_layers");
-    if (datum_is(datum_get(config, "tie_word_embeddings"),
-                 DATUM_BOOL)) /* the outer flag is the one that counts */
-        d->tied = datum_get(config, "tie_word_embeddings");
+    const datum *outer_flag = datum_get(config, "tie_word_embeddings"); /* it overrides a section's */
+    if (datum_is(outer_flag, DATUM_BOOL))
+        d->tied = outer_flag;
 }
 
 dimensions dimensions_read(arena *a, const model *m) {

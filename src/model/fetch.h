@@ -2,6 +2,8 @@
 #ifndef ASSAY_MODEL_FETCH_H
 #define ASSAY_MODEL_FETCH_H
 
+#include <stdatomic.h>
+
 #include "model/index.h"
 #include "model/model.h"
 
@@ -23,8 +25,13 @@ typedef struct {
 
 typedef LIST(fetch_item) fetch_list;
 
-/* Fills in the items, whose kinds and names are set. */
-assay_status fetch_items(arena *a, const model *m, uint64_t threads, fetch_item *items, size_t count,
-                         assay_error *err);
+typedef struct {
+    const model *model;
+    uint64_t threads;
+    atomic_size_t tensors_read; /* in all calls so far */
+} fetcher;
+
+/* Fills in the items, whose kinds and names are set. It fails as soon as there are too many tensors. */
+assay_status fetch_items(arena *a, fetcher *f, fetch_item *items, size_t count, assay_error *err);
 
 #endif

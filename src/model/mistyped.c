@@ -26,9 +26,10 @@ static const char *const integers[] = {"vocab_size",
                                        "bos_token_id",
                                        "eos_token_id",
                                        "pad_token_id",
+                                       "r",
                                        NULL};
-static const char *const reals[] = {"rope_theta", "rms_norm_eps", "layer_norm_eps", "layer_norm_epsilon",
-                                    NULL};
+static const char *const reals[] = {"rope_theta",         "rms_norm_eps", "layer_norm_eps",
+                                    "layer_norm_epsilon", "lora_alpha",   NULL};
 static const char *const flags[] = {"tie_word_embeddings", "attention_bias", "mlp_bias", "use_sliding_window",
                                     NULL};
 static const char *const sections[] = {"text_config", "vision_config", "audio_config", "thinker_config",

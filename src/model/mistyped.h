@@ -12,7 +12,7 @@ typedef struct {
 
 typedef LIST(mistyped_setting) mistyped_list;
 
-/* Among the keys that have one type in every config class of transformers. `config` may be NULL. */
+/* Among the keys that have one type in every config class of transformers and PEFT. `config` may be NULL. */
 mistyped_list mistyped_find(arena *a, const datum *config);
 
 /* `config` with each of those as it was meant, where that is plain. */

@@ -24,8 +24,7 @@ str name_layer_prefix(str name) {
     return name;
 }
 
-/* strstr stops at a NUL inside a name, which no real one has, and is several times as quick as str_contains.
- */
+/* strstr is several times as quick as str_contains. It stops at a NUL, which no real name has inside. */
 bool name_is_expert(str name) {
     static const char *const marks[] = {
         ".experts.",           "_exps.",         "_chexps.",     ".switch_mlp.",      "_moe.input_linear.",

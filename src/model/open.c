@@ -63,11 +63,12 @@ static assay_status resolve_weights(arena *a, model *m, assay_error *err) {
 
 /* A shard that is such a link is reported as missing, and a model card is no loss. */
 static void note_broken_links(arena *a, model *m) {
+    str vocabulary = str_of(vocabulary_file(m));
     for (size_t i = 0; i < m->listing.count; i++) {
         str name = m->listing.items[i].name;
         if (!m->listing.items[i].leads_nowhere)
             continue;
-        bool is_needed = str_equal(name, str_of(vocabulary_file(m)));
+        bool is_needed = str_equal(name, vocabulary);
         for (size_t j = 0; j < m->documents.count; j++)
             is_needed |= str_is(name, m->documents.items[j].file) && !str_ends(name, ".md");
         if (is_needed)
@@ -77,18 +78,24 @@ static void note_broken_links(arena *a, model *m) {
     }
 }
 
-assay_status model_load(arena *a, model *m, const char *file, const source_options *options,
-                        assay_error *err) {
+static assay_status read_files(arena *a, model *m, const char *file, const source_options *options,
+                               assay_error *err) {
     model unread = *m;
     TRY(choose_weights(a, m, file, options, err));
     str_list documents = m->settings_file || !file ? documents_present(a, &m->listing) : (str_list){0};
     TRY(shards_load(a, m, &documents, options, err));
-    const char *named = weights_named_by_config(m);
-    if (named) {
-        *m = unread;
-        return model_load(a, m, named, options, err);
-    }
+    const char *named = weights_named_by_config(a, m);
+    if (!named)
+        return ASSAY_OK;
+    *m = unread;
+    TRY(choose_weights(a, m, named, options, err));
+    m->settings_file = "config.json";
+    return shards_load(a, m, &documents, options, err);
+}
 
+assay_status model_load(arena *a, model *m, const char *file, const source_options *options,
+                        assay_error *err) {
+    TRY(read_files(a, m, file, options, err));
     note_broken_links(a, m);
     if (model_is_gguf(m)) {
         m->settings_file = NULL;

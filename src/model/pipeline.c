@@ -61,12 +61,16 @@ static void add_component(arena *a, model *m, const model *component) {
 
 assay_status pipeline_load(arena *a, model *m, const source_options *options, assay_error *err) {
     bool has_variant = false;
+    name_map folders = {0};
+    EACH (const store_entry, entry, m->listing)
+        if (entry->is_folder)
+            map_add(a, &folders, entry->name);
     for (size_t i = 0; i < datum_member_count(m->settings); i++) {
         /* A component is [library, class], or [null, null] when it is left out. Other keys are settings. */
         const member *entry = &m->settings->members[i];
         if (datum_item_count(&entry->value) != 2 || !datum_is(entry->value.items, DATUM_STRING))
             continue;
-        if (!listing_has(&m->listing, entry->key.data)) {
+        if (map_find(&folders, entry->key) == NOT_FOUND) {
             log_defect(&(defect_log){a, &m->defects, m->settings_file}, &rule_missing_component,
                        "it names the component %s, and there is no such folder", entry->key.data);
             continue;

@@ -61,16 +61,16 @@ static bool parse_name(arena *a, str name, parsed_name *out) {
     return out->extension.data != NULL;
 }
 
-static bool is_leftover(str stem) {
+static bool is_leftover(const parsed_name *name) {
     for (size_t i = 0; i < COUNT_OF(leftovers); i++)
-        if (str_starts(stem, leftovers[i]))
-            return true;
+        if (str_starts(name->stem, leftovers[i]))
+            return !str_is(name->extension, "gguf");
     return false;
 }
 
-static bool same_weights(const weight_set *a, const weight_set *b) {
-    return str_equal(a->stem, b->stem) && str_equal(a->variant, b->variant) &&
-           str_equal(a->extension, b->extension);
+/* What an index has in common with its shards. */
+static str weights_key(arena *a, const weight_set *set) {
+    return str_format(a, "%.*s/%.*s/%s", STR_ARG(set->stem), STR_ARG(set->variant), set->extension.data);
 }
 
 static uint64_t shards_short(const weight_set *set) {
@@ -78,18 +78,23 @@ static uint64_t shards_short(const weight_set *set) {
 }
 
 /* An index goes to the most nearly complete numbered set of its name, or else stands by itself. */
-static void attach_index(arena *a, weight_set_list *sets, weight_set indexed) {
-    weight_set *best = NULL;
+static void attach_indexes(arena *a, weight_set_list *sets, const weight_set_list *indexes) {
+    name_map keys = {0};
+    size_t *best = NEW_ARRAY(a, size_t, sets->count); /* numbered as `keys` */
     for (size_t i = 0; i < sets->count; i++) {
-        weight_set *set = &sets->items[i];
-        if (set->shard_count > 0 && !set->index && same_weights(set, &indexed) &&
-            (!best || shards_short(set) < shards_short(best)))
-            best = set;
+        if (sets->items[i].shard_count == 0)
+            continue;
+        size_t known = keys.names.count, at = map_add(a, &keys, weights_key(a, &sets->items[i]));
+        if (at == known || shards_short(&sets->items[i]) < shards_short(&sets->items[best[at]]))
+            best[at] = i;
     }
-    if (best)
-        best->index = indexed.index;
-    else
-        PUSH(a, *sets, indexed);
+    EACH (const weight_set, indexed, *indexes) {
+        size_t at = map_find(&keys, weights_key(a, indexed));
+        if (at < sets->count && !sets->items[best[at]].index)
+            sets->items[best[at]].index = indexed->index;
+        else
+            PUSH(a, *sets, *indexed);
+    }
 }
 
 weight_set_list sets_find(arena *a, const store_listing *listing) {
@@ -98,7 +103,7 @@ weight_set_list sets_find(arena *a, const store_listing *listing) {
     for (size_t i = 0; i < listing->count; i++) {
         str file = listing->items[i].name;
         parsed_name name;
-        if (listing->items[i].is_folder || !parse_name(a, file, &name) || is_leftover(name.stem))
+        if (listing->items[i].is_folder || !parse_name(a, file, &name) || is_leftover(&name))
             continue;
         weight_set set = {name.stem, name.variant, name.extension, .shard_count = name.shard.count};
         if (name.is_index) {
@@ -115,8 +120,7 @@ weight_set_list sets_find(arena *a, const store_listing *listing) {
             PUSH(a, sets, set);
         PUSH(a, sets.items[at].files, file);
     }
-    for (size_t i = 0; i < indexes.count; i++)
-        attach_index(a, &sets, indexes.items[i]);
+    attach_indexes(a, &sets, &indexes);
     return sets;
 }
 
@@ -152,15 +156,18 @@ const weight_set *set_holding(const weight_set_list *sets, str file) {
     return NULL;
 }
 
-/* Lower comes first. The plain copy beats a variant; a single file hides an index, as it does in
- * transformers; and among names that no loader asks for, a model beats its companions. */
+/* Lower comes first. The plain copy beats a variant. As in transformers, a single file hides an index, and
+ * shards that lack theirs yield to any other copy. Among names that no loader asks for, a model beats its
+ * companions. */
 static size_t precedence(const weight_set *set) {
-    size_t position = loader_position(set), form = set->index ? 1 : set->shard_count > 0 ? 2 : 0;
+    size_t position = loader_position(set);
     if (position == COUNT_OF(loader_names)) {
         bool pickled = !str_is(set->extension, "safetensors") && !str_is(set->extension, "gguf");
-        return 1000 + (is_companion_name(set->stem) ? 2u : 0u) + pickled;
+        return 10000 + (is_companion_name(set->stem) ? 2u : 0u) + pickled;
     }
-    return (set->variant.size > 0 ? 100u : 0u) + position * 3 + form;
+    bool lacks_index = set->shard_count > 0 && !set->index;
+    return (set->variant.size > 0 ? 1000u : 0u) + loader_names[position].family * 100u +
+           (lacks_index ? 50u : 0u) + position * 2 + (set->index != NULL);
 }
 
 weight_set_list sets_preferred(arena *a, const weight_set_list *sets, const char *variant,

@@ -18,7 +18,8 @@ typedef struct {
 
 typedef LIST(weight_set) weight_set_list;
 
-typedef enum { FAMILY_MODEL, FAMILY_ADAPTER, FAMILY_MISTRAL, FAMILY_OTHER } set_family;
+/* In order of preference. */
+typedef enum { FAMILY_MODEL, FAMILY_MISTRAL, FAMILY_ADAPTER, FAMILY_OTHER } set_family;
 
 weight_set_list sets_find(arena *a, const store_listing *listing);
 

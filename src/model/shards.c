@@ -18,7 +18,7 @@ static const rule rule_in_two_shards = {"tensor-in-two-shards", SEVERITY_WARNING
 typedef struct {
     arena *arena;
     model *model;
-    const source_options *options;
+    fetcher fetcher;
     const shard_index *index; /* NULL unless the shards are those that an index names */
     fetch_list shards;
 } loader;
@@ -47,7 +47,7 @@ static assay_status fetch_first(loader *l, const str_list *documents, assay_erro
     add_items(l->arena, &items, ITEM_DOCUMENT, documents);
     if (m->set)
         add_items(l->arena, &items, ITEM_SHARD, &m->set->files);
-    TRY(fetch_items(l->arena, m, l->options->threads, items.items, items.count, err));
+    TRY(fetch_items(l->arena, &l->fetcher, items.items, items.count, err));
 
     for (size_t i = 0; i < items.count; i++) {
         const fetch_item *item = &items.items[i];
@@ -64,8 +64,8 @@ static assay_status fetch_first(loader *l, const str_list *documents, assay_erro
 
 /* The index names none of the shards, and they are a whole set by their own numbering. */
 static bool index_is_stale(const loader *l) {
-    for (size_t i = 0; i < l->index->files.names.count; i++)
-        if (listing_has(&l->model->listing, l->index->files.names.items[i].data))
+    EACH (const store_entry, entry, l->model->listing)
+        if (map_find(&l->index->files, entry->name) != NOT_FOUND)
             return false;
     return l->shards.count > 0 && l->shards.count >= l->model->set->shard_count;
 }
@@ -103,8 +103,7 @@ static assay_status follow_index(loader *l, assay_error *err) {
         }
     }
     if (shards.count > guessed)
-        TRY(fetch_items(l->arena, l->model, l->options->threads, shards.items + guessed,
-                        shards.count - guessed, err));
+        TRY(fetch_items(l->arena, &l->fetcher, shards.items + guessed, shards.count - guessed, err));
     sort_stable(l->arena, shards.items, shards.count, sizeof *shards.items, compare_items, NULL);
     l->shards = shards;
     return ASSAY_OK;
@@ -168,13 +167,9 @@ static void join_tensors(const loader *l, const fetch_item *shard) {
     }
 }
 
-static assay_status join_shards(const loader *l, assay_error *err) {
+static void join_shards(const loader *l) {
     model *m = l->model;
-    size_t total = 0;
-    for (size_t i = 0; i < l->shards.count; i++)
-        total += l->shards.items[i].container ? l->shards.items[i].container->tensor_count : 0;
-    if (total > MAX_TENSORS)
-        return FAIL(err, ASSAY_DAMAGED, "%s: it has more than the limit of 4,000,000 tensors", m->source);
+    size_t total = l->fetcher.tensors_read;
     m->tensors.items = arena_alloc_unzeroed(l->arena, total, sizeof *m->tensors.items);
     map_reserve(l->arena, &m->tensors.names, total);
 
@@ -190,7 +185,6 @@ static assay_status join_shards(const loader *l, assay_error *err) {
         join_tensors(l, &l->shards.items[i]);
     }
     m->partial |= m->files.count < m->files_expected || m->files_expected == 0;
-    return ASSAY_OK;
 }
 
 static const index_shard *listed_shard(const shard_index *index, const fetch_item *shard) {
@@ -262,12 +256,12 @@ static assay_status compare_with_index(const loader *l, assay_error *err) {
 
 assay_status shards_load(arena *a, model *m, const str_list *documents, const source_options *options,
                          assay_error *err) {
-    loader l = {.arena = a, .model = m, .options = options};
+    loader l = {.arena = a, .model = m, .fetcher = {.model = m, .threads = options->threads}};
     TRY(fetch_first(&l, documents, err));
     if (!m->set)
         return ASSAY_OK;
     TRY(choose_shards(&l, err));
-    TRY(join_shards(&l, err));
+    join_shards(&l);
     TRY(compare_with_index(&l, err));
     if (model_is_gguf(m))
         split_verify(a, m, options->single);

@@ -9,15 +9,23 @@ static uint64_t split_key(const container *c, const char *name) {
     return key ? datum_count_or(&key->value, UNKNOWN_COUNT) : UNKNOWN_COUNT;
 }
 
-static void verify_key_types(arena *a, model *m, const container *c) {
-    static const char *const types[][2] = {
-        {"split.no", "u16"}, {"split.count", "u16"}, {"split.tensors.count", "i32"}};
-    for (size_t i = 0; i < COUNT_OF(types); i++) {
-        const file_key *key = container_key(c, types[i][0]);
-        if (key && strcmp(key->type, types[i][1]) != 0)
-            log_defect(&(defect_log){a, &m->defects, c->file->name}, &rule_split_mismatch,
-                       "%s has the type %s, and llama.cpp wants %s", types[i][0], key->type, types[i][1]);
-    }
+static void verify_key(const defect_log *log, const container *c, const char *name, const char *type) {
+    const file_key *key = container_key(c, name);
+    if (!key)
+        log_defect(log, &rule_split_mismatch, "it is named as a part, and lacks %s", name);
+    else if (strcmp(key->type, type) != 0)
+        log_defect(log, &rule_split_mismatch, "%s has the type %s, and llama.cpp wants %s", name, key->type,
+                   type);
+}
+
+/* llama.cpp reads the counts from the first part alone, and makes the names of the others from its name. */
+static void verify_first_part(const defect_log *log, const container *c, size_t count) {
+    verify_key(log, c, "split.count", "u16");
+    verify_key(log, c, "split.tensors.count", "i32");
+    str ending = str_format(log->arena, "-00001-of-%05zu.gguf", count);
+    if (!str_ends(str_of(c->file->name), ending.data))
+        log_defect(log, &rule_split_mismatch,
+                   "llama.cpp finds the parts only as NAME%s and so on. Rename them", ending.data);
 }
 
 static void verify_parts(arena *a, model *m) {
@@ -27,11 +35,11 @@ static void verify_parts(arena *a, model *m) {
         uint64_t number = split_key(c, "split.no"), count = split_key(c, "split.count");
         defect_log log = {a, &m->defects, c->file->name};
         held += c->tensor_count;
-        verify_key_types(a, m, c);
-        if (number == UNKNOWN_COUNT || count == UNKNOWN_COUNT)
-            log_defect(&log, &rule_split_mismatch,
-                       "it is named as a part, and lacks split.no or split.count");
-        else if (number != i || count != m->files.count)
+        verify_key(&log, c, "split.no", "u16");
+        if (i == 0)
+            verify_first_part(&log, c, m->files.count);
+        count = count == UNKNOWN_COUNT ? m->files.count : count;
+        if (number != UNKNOWN_COUNT && (number != i || count != m->files.count))
             log_defect(&log, &rule_split_mismatch,
                        "it is named as part %zu of %zu, and its keys say part %" PRIu64 " of %" PRIu64, i + 1,
                        m->files.count, number + 1, count);
@@ -50,15 +58,18 @@ void split_verify(arena *a, model *m, bool single) {
             verify_parts(a, m);
         return;
     }
+    defect_log log = {a, &m->defects, first->file->name};
+    if (container_key(first, "split.count"))
+        verify_key(&log, first, "split.count", "u16");
     /* A file that was merged again keeps the keys, with a count of 0. */
     if (count <= 1 || count > MAX_SHARDS)
         return;
     m->files_expected = (size_t)count;
     m->partial = true;
     if (!single)
-        log_defect(&(defect_log){a, &m->defects, first->file->name}, &rule_missing_shard,
+        log_defect(&log, &rule_missing_shard,
                    "it is part %" PRIu64 " of %" PRIu64
-                   ", and the others can't be found: llama.cpp wants them "
-                   "beside it, named NAME-00001-of-%05" PRIu64 ".gguf and so on",
+                   ", and the others can't be found: llama.cpp wants them beside it, "
+                   "named NAME-00001-of-%05" PRIu64 ".gguf and so on",
                    split_key(first, "split.no") + 1, count, count);
 }

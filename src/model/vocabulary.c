@@ -141,20 +141,23 @@ static assay_status scan_file(scanner *s, const store_file *file, const defect_l
     return json_file_end(&j, log);
 }
 
+static assay_status scan_folder(arena *a, scanner *s, const model *m, defect_list *defects,
+                                assay_error *err) {
+    scan_added_tokens(s, m);
+    const char *name = vocabulary_file(m);
+    if (!name || s->stopped)
+        return ASSAY_OK;
+    const store_file *file;
+    assay_status status = store_open(m->store, a, path_join(a, m->folder, name), &file, err);
+    if (status != ASSAY_OK)
+        return status == ASSAY_NOT_FOUND ? ASSAY_OK : status;
+    return scan_file(s, file, &(defect_log){a, defects, file->name}, err);
+}
+
 assay_status vocabulary_scan(arena *a, const model *m, token_visitor visit, void *context,
                              defect_list *defects, assay_error *err) {
     scanner s = {.arena = arena_child(a), .visit = visit, .context = context};
-    if (model_is_gguf(m))
-        return scan_gguf(&s, m, err);
-    scan_added_tokens(&s, m);
-    const char *name = vocabulary_file(m);
-    if (name && !s.stopped) {
-        const store_file *file;
-        assay_status status = store_open(m->store, a, path_join(a, m->folder, name), &file, err);
-        if (status != ASSAY_NOT_FOUND)
-            TRY(status != ASSAY_OK ? status
-                                   : scan_file(&s, file, &(defect_log){a, defects, file->name}, err));
-    }
+    assay_status status = model_is_gguf(m) ? scan_gguf(&s, m, err) : scan_folder(a, &s, m, defects, err);
     arena_free(s.arena);
-    return ASSAY_OK;
+    return status;
 }

@@ -1,5 +1,6 @@
 """Files that are not what they seem, and places that are not files."""
 
+import json
 import os
 import struct
 from pathlib import Path
@@ -8,9 +9,18 @@ import numpy as np
 import pytest
 from support.command import failure, result, strict_json, text
 from support.models import llama_config, write_llama
+from support.torch_files import write_legacy_torch, write_torch
 from support.writers import write, write_gguf, write_safetensors
 
 POINTER = f"version https://git-lfs.github.com/spec/v1\noid sha256:{'a' * 64}\nsize 5368709120\n"
+
+
+def errors_of_each(sources, *options):
+    lines = text("check", *sources, *options, "--json", status=1).split("\n")[:-1]
+    return [
+        {each["rule"] for each in strict_json(line)["findings"] if each["severity"] == "error"}
+        for line in lines
+    ]
 
 
 @pytest.mark.parametrize("name", ["model.gguf", "model.safetensors"])
@@ -46,18 +56,37 @@ def test_a_pointer_in_a_folder_leaves_the_config_to_show():
     assert "LFS" in failure("info", "llama/model.safetensors")
 
 
-@pytest.mark.parametrize("format", ["gguf", "safetensors"])
-def test_a_file_cut_at_any_length_is_called_truncated(format):
-    tensors = {"a": np.ones((2, 4), np.float32), "b": np.ones(8, np.float32)}
-    keys = {"text": "hello", "list": ["a", "bc"], "numbers": [1, 2]}
-    whole = (
-        write_gguf("m", keys, tensors) if format == "gguf" else write_safetensors("m", tensors)
-    ).read_bytes()
+@pytest.mark.parametrize(
+    "save",
+    [
+        lambda tensors: write_gguf("m", {"text": "hello", "list": ["a", "bc"], "numbers": [1, 2]}, tensors),
+        lambda tensors: write_safetensors("m", tensors),
+        lambda tensors: write_torch("m", tensors),
+        lambda tensors: write_legacy_torch("m", tensors),
+        lambda tensors: write_legacy_torch("m", tensors, protocol=4),
+    ],
+    ids=["gguf", "safetensors", "zip", "legacy", "framed"],
+)
+def test_a_file_cut_at_any_length_is_called_truncated(save):
+    whole = save({"a": np.ones((2, 4), np.float32), "b": np.ones(8, np.float32)}).read_bytes()
     paths = [write(f"cut/{length}", whole[:length]) for length in range(4, len(whole))]
-    lines = text("info", *paths, "--json", status=2).split("\n")[:-1]
-    assert len(lines) == len(paths)
-    for summary in map(strict_json, lines):
-        assert "truncated" in (summary.get("error") or summary["damage"][0])["message"]
+    for path, found in zip(paths, errors_of_each(paths), strict=True):
+        assert "truncated" in found, path
+
+
+@pytest.mark.parametrize("file", ["config.json", "model.safetensors.index.json", "tokenizer.json"])
+def test_a_json_file_cut_at_any_length_is_called_broken(file):
+    whole = {
+        "config.json": {"model_type": "é😀", "a": [-1.5e-3, True, None, {}]},
+        "model.safetensors.index.json": {"metadata": {}, "weight_map": {"t": "shard.safetensors"}},
+        "tokenizer.json": {"added_tokens": [], "model": {"vocab": {"}": 0, "a": 1}, "merges": [["a", "}"]]}},
+    }[file]
+    whole = json.dumps(whole, ensure_ascii=False).encode()
+    folders = [write(f"cut/{length}/config.json", {"vocab_size": 2}).parent for length in range(len(whole))]
+    for length, folder in enumerate(folders):
+        write(folder / file, whole[:length])
+    for folder, found in zip(folders, errors_of_each(folders, "--deep"), strict=True):
+        assert "unreadable-json" in found, folder
 
 
 @pytest.mark.parametrize(
@@ -75,7 +104,6 @@ def test_a_file_cut_at_any_length_is_called_truncated(format):
         ("[1]", "expected an object"),
         ('{"a": "é"}'.encode("latin-1"), "not UTF-8"),
         ('{"a": 1}'.encode("utf-16"), "UTF-16"),
-        ('{"a":' * 200, "nested more than 128"),
     ],
 )
 def test_broken_json_is_placed_and_explained_and_the_weights_still_show(config, says):

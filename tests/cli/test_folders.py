@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from support.command import damage, failure, result, rows, text
 from support.models import llama_config, llama_shapes, llama_tensors, write_llama
+from support.torch_files import write_torch
 from support.writers import write, write_folder, write_safetensors
 
 PARAMETERS = sum(map(math.prod, llama_shapes(llama_config()).values()))
@@ -55,6 +56,16 @@ def test_the_config_can_name_the_weights():
         write_llama(config=llama_config(transformers_weights="w.safetensors")) / "w.safetensors", OTHER
     )
     assert list(rows("tensors", "llama")) == ["other"]
+    assert result("info", "llama")["architecture"] == "llama"
+    Path("llama/w.safetensors").unlink()
+    assert "w.safetensors" in damage("llama")["missing-shard"]
+
+
+def test_shards_without_their_index_yield_to_a_pickle_as_they_do_in_transformers():
+    (write_llama(shards=2) / INDEX).unlink()
+    write_torch("llama/pytorch_model.bin", llama_tensors())
+    summary = result("info", "llama")
+    assert (summary["format"], summary["damage"]) == ("pytorch", [])
 
 
 @pytest.mark.parametrize(

@@ -112,6 +112,8 @@ def test_companions_are_told_from_models(keys, kind):
         ({}, {"a": ONE, "b": ONE, "c": ONE}, {"offsets": {"b": 0}}, "tensor-layout", "b is at offset 0"),
         ({}, {"t": (8, (2, 33), bytes(96))}, {}, "tensor-size", "rows of 33"),
         ({}, {"t": (0, (2**40, 2**40), bytes(32))}, {}, "tensor-size", "impossible"),
+        ({}, {"t": (0, (2**63, 0), 0)}, {}, "tensor-size", "impossible"),
+        ({"split.count": 1}, {}, {}, "split-mismatch", "llama.cpp wants u16"),
         ({}, {"t": (31, (2, 32), bytes(36))}, {}, "unknown-type", "Q4_0_4_4"),
     ],
 )
@@ -187,6 +189,23 @@ def test_parts_that_are_swapped_or_renamed_are_noticed():
 def test_split_keys_must_have_their_exact_types():
     write_gguf(write_split()[2], {"split.no": 2, "split.count": ("u16", 3)})
     assert "split.no has the type u32" in damage("split")["split-mismatch"]
+
+
+def test_only_the_first_part_needs_the_counts():
+    first = {"split.no": ("u16", 0), "split.count": ("u16", 2)}
+    write_gguf("optimizer-7b-00002-of-00002.gguf", {"split.no": ("u16", 1)}, {"t": ONE})
+    assert not damage(
+        write_gguf("optimizer-7b-00001-of-00002.gguf", first | {"split.tensors.count": ("i32", 1)})
+    )
+    found = damage(write_gguf("optimizer-7b-00001-of-00002.gguf", first))
+    assert "lacks split.tensors.count" in found["split-mismatch"]
+
+
+def test_parts_numbered_as_llama_cpp_does_not_number_them_are_read_and_faulted():
+    for path in write_split():
+        path.rename(str(path).replace("0000", ""))
+    assert result("info", "split")["files"] == 3
+    assert "NAME-00001-of-00003.gguf" in damage("split")["split-mismatch"]
 
 
 def test_a_folder_of_quantizations_lists_them_but_a_projector_is_no_rival():

@@ -4,9 +4,12 @@ import csv
 import io
 import json
 import shlex
+from pathlib import Path
 
 import numpy as np
 import pytest
+import yaml
+from support.adapters import write_peft
 from support.command import failure, findings, result, run, text
 from support.models import TEMPLATE, llama_config, llama_tensors, write_llama, write_llama_gguf
 from support.writers import write, write_safetensors
@@ -95,9 +98,41 @@ def test_a_template_in_another_encoding_is_an_error(encoding, says):
     assert says in dict(faults())["template-encoding"]
 
 
-def test_a_card_in_utf_16_is_named():
-    write(write_llama() / "README.md", CARD.encode("utf-16"))
-    assert "UTF-16" in dict(faults())["unreadable-yaml"]
+@pytest.mark.parametrize(("encoding", "says"), [("utf-16", "UTF-16"), ("cp1252", "Save it as UTF-8")])
+def test_a_card_in_another_encoding_is_named(encoding, says):
+    write(write_llama() / "README.md", CARD.encode(encoding))
+    assert says in dict(faults())["unreadable-yaml"]
+
+
+def test_yaml_written_by_hand_or_with_aliases_means_what_it_does_to_python():
+    recipe = "a: &both [True, FALSE, Null, 'True', &name x]\nb: *both\nc: &map {k: *name}\nd: *map\n"
+    folder = write_llama()
+    write(folder / "recipe.yaml", json.dumps(yaml.safe_load(recipe)))
+    clean = result("meta", folder)
+    assert clean["metadata"]["recipe.d.k"] == "x"
+    write(folder / "recipe.yaml", recipe)
+    assert result("meta", folder) == clean
+
+
+def test_an_adapters_rank_and_alpha_in_quotes_are_read_as_meant():
+    clean = result("stats", write_peft(lora_alpha=32))["updates"]
+    assert result("stats", write_peft(r="4", lora_alpha="32"))["updates"] == clean
+
+
+def test_a_repeated_key_in_a_config_or_an_index_keeps_its_last_value():
+    write_llama(shards=2)
+    clean = answers()
+    for file, start, earlier in [
+        ("config.json", "{", '"hidden_size": 7,'),
+        (
+            "model.safetensors.index.json",
+            '"weight_map": {',
+            '"lm_head.weight": "model-00002-of-00002.safetensors",',
+        ),
+    ]:
+        path = Path("llama", file)
+        write(path, path.read_text().replace(start, start + earlier, 1))
+    assert answers() == clean
 
 
 @pytest.mark.parametrize("file", ["config.json", "tokenizer.json", "chat_template.jinja"])
