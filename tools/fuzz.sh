@@ -24,6 +24,7 @@ for name in "$@"; do
     replayed=tests/fuzz/findings/$name
     [ -d "$replayed" ] || replayed=$build/inputs/$name
     "$program" "$extent" -seed="$seed" -max_len=16384 -timeout=20 -malloc_limit_mb=1024 \
+        -entropic_scale_per_exec_time=1 \
         -artifact_prefix="$build/findings/$name-" "$build/inputs/$name" "$replayed" >"$build/$name.log" 2>&1 || {
         grep -E -m 30 'ERROR|runtime error|#[0-9] |SUMMARY|written to' "$build/$name.log"
         exit 1
