@@ -6,7 +6,8 @@
 
 #include "server/settings.h"
 
-#define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+#define ALPHANUMERIC "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
+#define ADDRESS_ENDS " \"'\\<>{}"
 #define LEAST_TOKEN_CHARACTERS 20
 
 /* Folders that hold people's files on other machines, whose paths are as private as this one's. */
@@ -60,13 +61,43 @@ static const char *skip_windows_folders(const char *c) {
     return strcspn(first, "\\") > 1 && end > first ? end : c;
 }
 
+static bool begins(const char *c, const char *prefix) {
+    return strncmp(c, prefix, strlen(prefix)) == 0;
+}
+
+/* A login through the browser gives a token of several parts. */
 static const char *skip_token(const char *c) {
-    size_t length = strncmp(c, "hf_", 3) == 0 ? strspn(c + 3, LETTERS "0123456789") : 0;
-    return length >= LEAST_TOKEN_CHARACTERS ? c + 3 + length : c;
+    if (!begins(c, "hf_"))
+        return c;
+    bool has_parts = begins(c, "hf_oauth_") || begins(c, "hf_jwt_");
+    const char *rest = c + strlen("hf_");
+    size_t length = strspn(rest, has_parts ? ALPHANUMERIC "._-" : ALPHANUMERIC);
+    return length >= LEAST_TOKEN_CHARACTERS ? rest + length : c;
+}
+
+static bool is_address(const char *c) {
+    return begins(c, "https://") || begins(c, "http://");
+}
+
+/* Writes the scheme of a web address, and returns where its host begins. */
+static const char *skip_user(text *out, const char *c) {
+    const char *host = strchr(c, '/') + 2, *path = host + strcspn(host, "/?" ADDRESS_ENDS);
+    text_add(out, c, (size_t)(host - c));
+    for (const char *at = host; at < path; at++)
+        host = *at == '@' ? at + 1 : host;
+    return host;
+}
+
+/* A question mark that only ends a sentence stays. */
+static const char *skip_query(const char *c) {
+    size_t length = *c == '?' ? strcspn(c, ADDRESS_ENDS) : 0;
+    return length > 1 ? c + length : c;
 }
 
 /* At the start of a word: writes what stands for anything private there, and returns where to go on. */
 static const char *skip_private(text *out, const char *c) {
+    if (is_address(c))
+        return skip_user(out, c);
     const char *after_token = skip_token(c);
     if (after_token == c)
         return skip_windows_folders(skip_unix_folders(c));
@@ -75,8 +106,14 @@ static const char *skip_private(text *out, const char *c) {
 }
 
 void put_scrubbed(text *out, const char *json) {
-    bool in_word = false;
-    for (const char *c = json; *(c = in_word ? c : skip_private(out, c)) != '\0'; c += step(c)) {
+    bool in_word = false, in_address = false;
+    for (const char *c = json;; c += step(c)) {
+        in_address |= !in_word && is_address(c);
+        c = in_word ? c : skip_private(out, c);
+        c = in_address ? skip_query(c) : c;
+        if (*c == '\0')
+            return;
+        in_address = in_address && !strchr(ADDRESS_ENDS, *c);
         in_word = isalnum((unsigned char)*c) || (unsigned char)*c > SCHAR_MAX || strchr("._-<", *c);
         if (*c == '<')
             text_put(out, "\\u003c");

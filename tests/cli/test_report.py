@@ -55,10 +55,14 @@ def test_paths_and_tokens_that_a_config_recorded_are_left_out_and_nothing_else()
         "~/runs/base": "base",
         "made from\n/Users/someone/a.gguf and 3/4 of file:///home/someone/b": "made from\na.gguf and 3/4 of file://b",
         f"Bearer {TOKEN}": "Bearer hf_(removed)",
+        "hf_oauth_eyJhbGciOiJFZERTQSJ9.eyJzY29wZSI6-_.c2lnbmVk, then": "hf_(removed), then",
+        f"see https://me:{TOKEN}@example.org/a@b?sig=1&key=2 too": "see https://example.org/a@b too",
+        f"http://example.org/{TOKEN}/x": "http://example.org/hf_(removed)/x",
     }
     public = [
         "org/repo",
         "https://example.org/home/a",
+        "is it https://example.org?",
         "/encoder/layer.0/MatMul",
         "</s>",
         "hf_quant_config",
