@@ -81,7 +81,7 @@ export async function ask(command, parameters, watcher) {
   let answer = answers.get(key);
   if (!answer) {
     const text = isReport ? fromReport(command, parameters) : await fromServer(command, parameters, watcher);
-    answer = { text, data: command === "meta" ? parse(text) : JSON.parse(text) };
+    answer = { text, data: command === "meta" || command === "diff" ? parse(text) : JSON.parse(text) };
     if (answer.data.error) throw new Error(answer.data.error.message);
   }
   answers.delete(key);

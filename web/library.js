@@ -82,7 +82,7 @@ export async function choicesIn(/** @type {string} */ why) {
 
 /** The Hub repository that a model was read from, at the revision that its source names. @param {Info} info */
 function repositoryOf({ location, source }) {
-  const repository = /([^/]+\/[^/]+)\/tree\/[0-9a-f]{40}/.exec(location)?.[1];
+  const repository = /((?:datasets\/|spaces\/)?[^/]+\/[^/]+)\/tree\/[0-9a-f]{40}/.exec(location)?.[1];
   const revision = /(?:@|\/(?:blob|tree|resolve)\/)((?:refs\/\w+\/)?[^/:]+)/.exec(source)?.[1];
   return repository && `hf://${repository}${revision ? `@${revision}` : ""}`;
 }
