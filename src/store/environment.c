@@ -5,6 +5,7 @@
 
 #include "base/builder.h"
 #include "store/local.h"
+#include "store/names.h"
 
 #define DEFAULT_PATIENCE_SECONDS 10
 #define LONGEST_PATIENCE_SECONDS 86400
@@ -78,11 +79,29 @@ static const char *cleaned_token(arena *a, str text) {
     return b.size > 0 ? builder_str(&b).data : NULL;
 }
 
+/* The stored tokens are an INI file with a section for each. */
+static str token_of_profile(arena *a, const char *token_file, const char *profile) {
+    const char *folder = str_copy(a, parent_of(str_of(token_file))).data;
+    const char *wanted = str_format(a, "[oauth-%s]", profile).data;
+    str rest = read_local_file(a, path_join(a, folder, "stored_tokens"), MIB);
+    bool inside = false;
+    for (str line, key; str_split(&rest, '\n', &line);) {
+        line = str_trim(line);
+        if (str_starts(line, "["))
+            inside = str_is(line, wanted);
+        else if (inside && str_split(&line, '=', &key) && str_is(str_trim(key), "hf_token"))
+            return line;
+    }
+    return (str){0};
+}
+
 const char *hub_token(arena *a) {
     if (is_true(getenv("HF_HUB_DISABLE_IMPLICIT_TOKEN")))
         return NULL;
-    const char *token = cleaned_token(a, str_of(text_or("HF_TOKEN", getenv("HUGGING_FACE_HUB_TOKEN"))));
     const char *file = expanded(a, text_or("HF_TOKEN_PATH", in_hub_home(a, "token")));
+    if (environment_text("HF_PROFILE"))
+        return cleaned_token(a, token_of_profile(a, file, environment_text("HF_PROFILE")));
+    const char *token = cleaned_token(a, str_of(text_or("HF_TOKEN", getenv("HUGGING_FACE_HUB_TOKEN"))));
     return token ? token : cleaned_token(a, read_local_file(a, file, 16 * KIB));
 }
 

@@ -33,9 +33,12 @@ assay_status hub_explain(const remote_store *remote, arena *a, const char *subje
     if (str_is(code, "RevisionNotFound"))
         return FAIL(err, ASSAY_NOT_FOUND, "%s has no branch, tag or commit \"%s\". Leave it out to read main",
                     s->name.id, s->name.revision);
-    if (str_is(message, "Invalid credentials in Authorization header"))
-        return FAIL(err, ASSAY_UNREACHABLE,
-                    "%s: the Hub does not accept the token. Make a new one, then " LOG_IN, s->name.id);
+    if (refusal->status == 401 && remote->client.token && code.size == 0)
+        return FAIL(
+            err, ASSAY_UNREACHABLE,
+            "%s: the Hub does not accept the token. `hf auth whoami` renews a login that has expired; "
+            "otherwise make a new token, then " LOG_IN,
+            s->name.id);
     if (str_is(code, "GatedRepo") || str_is(code, "RepoNotFound") || refusal->status == 401)
         return explain_access(s, a, code, err);
     assay_status status = http_fail(a, subject, refusal, err);

@@ -219,7 +219,9 @@ static void abandon(job *j) {
 /* With a file and no folder, libcurl parses the certificates once instead of for each connection. */
 static void choose_certificates(CURL *easy) {
     const char *file = environment_text("SSL_CERT_FILE"), *folder = environment_text("SSL_CERT_DIR");
-    file = file || folder ? file : curl.version_info(CURLVERSION_NOW)->cainfo;
+    const curl_version_info_data *built = curl.version_info(CURLVERSION_NOW);
+    if (!file && !folder && built->age >= CURLVERSION_SEVENTH) /* before 7.70 it doesn't tell */
+        file = built->cainfo;
     if (file || folder) {
         curl.easy_setopt(easy, CURLOPT_CAINFO, file);
         curl.easy_setopt(easy, CURLOPT_CAPATH, file ? NULL : folder);
@@ -295,6 +297,13 @@ static transfer_outcome outcome_of(const job *j) {
     }
 }
 
+/* libcurl quotes the address of a proxy that it can't use, password and all. */
+static const char *problem_of(const job *j) {
+    if (strstr(j->problem, "proxy") && strchr(j->problem, '@'))
+        return "the proxy's address can't be used. Check https_proxy, http_proxy and all_proxy";
+    return j->problem[0] != '\0' ? j->problem : curl.easy_strerror(j->result);
+}
+
 static assay_status see_through(job *j, assay_error *err) {
     transfer *t = j->transfer;
     for (job_state state = JOB_RUNNING; state != JOB_FINISHED; state = await(j)) {
@@ -309,7 +318,7 @@ static assay_status see_through(job *j, assay_error *err) {
     }
     curl.easy_getinfo(j->easy, CURLINFO_REDIRECT_URL, &t->redirect);
     t->outcome = outcome_of(j);
-    t->problem = j->problem[0] != '\0' ? j->problem : curl.easy_strerror(j->result);
+    t->problem = problem_of(j);
     return ASSAY_OK;
 }
 

@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <stdlib.h>
+#include <strings.h>
 
 #include "base/builder.h"
 
@@ -39,8 +40,22 @@ bool url_may_lead_to(str from, str to) {
     return url_is_secure(from) ? url_is_secure(to) : is_url(to);
 }
 
+/* Its user and password, up to and with the '@'. */
+static str user_of(str url) {
+    url_parts parts = url_split(url);
+    return str_drop(str_take(url, parts.origin.size - parts.host.size), scheme_length(url));
+}
+
+static str host_and_unusual_port(str url) {
+    str host = url_split(url).host;
+    str_cut_suffix(&host, url_is_secure(url) ? ":443" : ":80");
+    return host;
+}
+
 bool url_same_origin(str a, str b) {
-    return str_equal(url_split(a).origin, url_split(b).origin);
+    str one = host_and_unusual_port(a), other = host_and_unusual_port(b);
+    return url_is_secure(a) == url_is_secure(b) && str_equal(user_of(a), user_of(b)) &&
+           one.size == other.size && strncasecmp(one.data, other.data, one.size) == 0;
 }
 
 const char *url_shown(arena *a, str url) {

@@ -22,7 +22,7 @@ str take_until(str *rest, const char *stops);
 /* Whether a link may be followed: it is to http or https, and never from https to http. */
 bool url_may_lead_to(str from, str to);
 
-/* Whether the two spell the same scheme, user, host and port. */
+/* Whether the two have the same scheme, user, host and port. */
 bool url_same_origin(str a, str b);
 
 /* Without user, password, query and fragment. */

@@ -117,6 +117,24 @@ def test_a_redirect_to_another_port_gets_no_token(hub, weights):
         assert [request.authorization for request in other.requests] == [None]
 
 
+def test_the_token_follows_a_link_that_spells_the_endpoint_otherwise(hub):
+    hub.add("org/repo", write_llama(), access="private")
+    hub.page_size, endpoint = 1, hub.url.replace("http", "HTTP")
+    run("info", "org/repo", env={"HF_TOKEN": TOKEN, "HF_ENDPOINT": endpoint})
+
+
+@pytest.mark.parametrize(
+    "status, headers, says",
+    [
+        (401, {"X-Error-Message": "OAuth token has expired"}, "does not accept the token"),
+        (402, {"X-Error-Code": "EgressLimitReached", "X-Error-Message": "Used up"}, "The Hub says: Used up"),
+    ],
+)
+def test_a_refusal_of_the_account_is_not_taken_for_a_missing_repository(hub, weights, status, headers, says):
+    hub.fail("resolve", status=status, headers=headers)
+    assert says in failure("info", "org/repo", env={"HF_TOKEN": TOKEN})
+
+
 def test_an_expired_url_is_resolved_again(hub, weights):
     hub.fail("storage")
     hub.fail("storage", then=hub.expire_urls)
@@ -247,6 +265,12 @@ def test_a_proxy_is_used_unless_the_host_is_exempt(hub, variable):
         run("info", "org/repo", env=env | {"no_proxy": ""})
         assert hub.requests == []
         assert "no repository" in failure("info", "org/repo", env=env)
+
+
+@pytest.mark.parametrize("address", ["http://me:hush@127.0.0.1:port", "gopher://me:hush@127.0.0.1"])
+def test_a_proxy_that_cannot_be_used_keeps_its_password(hub, address):
+    message = failure("info", "hf://org/repo", env={"http_proxy": address, "no_proxy": "", "NO_PROXY": ""})
+    assert "proxy" in message and "hush" not in message
 
 
 @pytest.mark.skipif(not STARVE.exists(), reason="needs a linker that can wrap malloc")

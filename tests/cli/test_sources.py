@@ -290,6 +290,11 @@ def test_the_token_is_found_as_the_official_client_finds_it(hub):
     hub.add("org/repo", write_llama(), access="private")
     for file in "home/token", "cache/huggingface/token", ".cache/huggingface/token", "elsewhere":
         write(file, f" {TOKEN}\r\n")
+    profiles = {"oauth-other": OTHER_TOKEN, "oauth-mine": TOKEN, "plain": TOKEN}
+    write(
+        "home/stored_tokens",
+        "".join(f"[{k}]\nexpires_at = 1\nhf_token = {v}\n\n" for k, v in profiles.items()),
+    )
     unset = {"HF_TOKEN_PATH": "", "HF_HOME": "", "XDG_CACHE_HOME": "", "HOME": "/nowhere"}
     for settings, status in [
         ({"HF_TOKEN": TOKEN, "HUGGING_FACE_HUB_TOKEN": OTHER_TOKEN}, 0),
@@ -299,6 +304,9 @@ def test_the_token_is_found_as_the_official_client_finds_it(hub):
         ({"XDG_CACHE_HOME": "cache"}, 0),
         ({"HOME": "."}, 0),
         ({"HOME": ".", "HF_TOKEN": OTHER_TOKEN}, 2),
+        ({"HF_HOME": "home", "HF_PROFILE": "mine", "HF_TOKEN": OTHER_TOKEN}, 0),
+        ({"HF_HOME": "home", "HF_PROFILE": "other", "HF_TOKEN": TOKEN}, 2),
+        ({"HF_HOME": "home", "HF_PROFILE": "plain", "HF_TOKEN": TOKEN}, 2),
         ({"HF_TOKEN": TOKEN, "HF_HUB_DISABLE_IMPLICIT_TOKEN": "True"}, 2),
     ]:
         run("tensors", "org/repo", env=unset | settings, status=status)

@@ -271,6 +271,7 @@ class StandInHub:
             "HF_TOKEN_PATH": f"{self.home.name}/token",
             "HF_HUB_OFFLINE": "0",
             "HF_HUB_DISABLE_XET": "1",
+            "HF_PROFILE": "",
             "HF_TOKEN": "",
             "HUGGING_FACE_HUB_TOKEN": "",
             "no_proxy": "127.0.0.1",
