@@ -1,5 +1,6 @@
 #include "analysis/distance.h"
 
+#include <float.h>
 #include <math.h>
 
 /* Below this, squares of floats have lost digits to underflow. */
@@ -15,17 +16,28 @@ void distance_merge(distance *into, const distance *more) {
     into->products += more->products;
 }
 
-static inline void add_place(distance *d, double a, double b) {
+/* `rest` is the part of a - b that doubles lack. */
+static inline void add_place(distance *d, double a, double b, double rest) {
     if (!isfinite(a) || !isfinite(b)) {
         d->non_finite += a != b && !(isnan(a) && isnan(b));
         return;
     }
-    distance_merge(d, &(distance){1, 0, fabs(a - b), (a - b) * (a - b), a * a, b * b, a * b});
+    double gap = a - b + rest;
+    distance_merge(d, &(distance){1, 0, fabs(gap), gap * gap, a * a, b * b, a * b});
+}
+
+void distance_add_exact(distance *d, const exact_value *a, const exact_value *b, size_t count) {
+    distance run = {0};
+    for (size_t i = 0; i < count; i++)
+        add_place(&run, a[i].rounded, b[i].rounded, a[i].rest - b[i].rest);
+    distance_merge(d, &run);
 }
 
 void distance_add_doubles(distance *d, const double *a, const double *b, size_t count) {
-    for (size_t i = 0; i < count; i++)
-        add_place(d, a[i], b[i]);
+    distance run;
+    for (size_t i = ISA_CHOOSE(distance_of_doubles)(&run, a, b, count); i < count; i++)
+        add_place(&run, a[i], b[i], 0);
+    distance_merge(d, &run);
 }
 
 static bool floats_sufficed(const distance *d) {
@@ -35,28 +47,36 @@ static bool floats_sufficed(const distance *d) {
 }
 
 void distance_add_floats(distance *d, const float *a, const float *b, size_t count) {
+    enum { BATCH = 1024 };
     distance run;
-    size_t done = ISA_CHOOSE(distance_of_vectors)(&run, a, b, count);
-    if (!floats_sufficed(&run)) {
-        run = (distance){0};
+    size_t done = ISA_CHOOSE(distance_of_floats)(&run, a, b, count);
+    if (floats_sufficed(&run))
+        distance_merge(d, &run);
+    else
         done = 0;
+    for (size_t n; (n = MIN_OF(count - done, BATCH)) > 0; done += n) {
+        _Alignas(64) double wide[2][BATCH];
+        decode_doubles(&type_table[TYPE_F32], a + done, n, wide[0]);
+        decode_doubles(&type_table[TYPE_F32], b + done, n, wide[1]);
+        distance_add_doubles(d, wide[0], wide[1], n);
     }
-    for (; done < count; done++)
-        add_place(&run, (double)a[done], (double)b[done]);
-    distance_merge(d, &run);
 }
 
 static maybe_real ratio(double numerator, double denominator) {
-    return (maybe_real){denominator > 0 ? numerator / denominator : 0,
-                        denominator > 0 && isfinite(denominator)};
+    bool known = denominator > 0 && isfinite(denominator) && isfinite(numerator);
+    return (maybe_real){known ? numerator / denominator : 0, known};
+}
+
+static double norm_of_difference(const distance *d) {
+    return d->max_abs > 0 && d->difference_squares < DBL_MIN ? NAN : sqrt(d->difference_squares);
 }
 
 maybe_real distance_rmse(const distance *d) {
-    return ratio(sqrt(d->difference_squares), sqrt((double)d->count));
+    return ratio(norm_of_difference(d), sqrt((double)d->count));
 }
 
 maybe_real distance_relative(const distance *d) {
-    return ratio(sqrt(d->difference_squares), sqrt(d->a_squares));
+    return ratio(norm_of_difference(d), sqrt(d->a_squares));
 }
 
 maybe_real distance_cosine(const distance *d) {

@@ -9,9 +9,6 @@
 #include "base/sort.h"
 #include "base/wait.h"
 #include "packing/reader.h"
-#include "packing/window.h"
-
-#define LARGEST_GAP 4096 /* between items that are read in one go: alignment, or a zip entry's header */
 
 /* An item that is fetched in parts. */
 typedef struct {
@@ -22,8 +19,8 @@ typedef struct {
 typedef struct {
     hash_item *items;
     size_t count;
-    uint64_t start, bytes; /* in the one item; or for several, `bytes` of their file */
-    relay *relay;          /* NULL unless it is a part */
+    file_span span;
+    relay *relay; /* NULL unless it is a part */
 } task;
 
 typedef struct {
@@ -52,30 +49,23 @@ hash_item hash_item_of_file(arena *a, const store_file *file, hash_algorithm alg
 
 /* ---- Planning ---- */
 
-static bool joins(task *last, const hash_item *item, size_t read_bytes) {
-    const tensor *first = last->items->tensor, *t = item->tensor;
-    uint64_t end = first->offset + last->bytes;
-    bool is_next = t->container == first->container && t->offset >= end && t->offset - end <= LARGEST_GAP;
-    if (!is_next || last->relay || t->strides || first->strides ||
-        t->offset + item->bytes - first->offset > read_bytes)
-        return false;
-    last->count++;
-    last->bytes = t->offset + item->bytes - first->offset;
-    return true;
-}
-
 static assay_status plan_item(arena *a, job *j, hash_item *item, assay_error *err) {
-    if (j->tasks.count > 0 && joins(&j->tasks.items[j->tasks.count - 1], item, j->read_bytes))
-        return ASSAY_OK;
     const tensor *t = item->tensor;
-    if (t->container->file->store->parallel_reads == 0 || t->strides || item->bytes <= j->read_bytes) {
-        PUSH(a, j->tasks, (task){item, 1, 0, item->bytes});
+    file_span whole = {t->strides ? NULL : t->container->file, t->offset, item->bytes};
+    task *last = j->tasks.count > 0 ? &j->tasks.items[j->tasks.count - 1] : NULL;
+    if (last && !last->relay && span_absorbs(&last->span, whole)) {
+        last->count++;
+        return ASSAY_OK;
+    }
+    if (!whole.file || whole.file->store->parallel_reads == 0 || item->bytes <= j->read_bytes) {
+        PUSH(a, j->tasks, (task){item, 1, whole});
         return ASSAY_OK;
     }
     relay *r = NEW(a, relay);
     TRY(hasher_make(a, item->algorithm, &r->hasher, err));
     for (uint64_t start = 0; start < item->bytes; start += j->read_bytes)
-        PUSH(a, j->tasks, (task){item, 1, start, MIN_OF(j->read_bytes, item->bytes - start), r});
+        PUSH(a, j->tasks,
+             (task){item, 1, {whole.file, t->offset + start, MIN_OF(j->read_bytes, item->bytes - start)}, r});
     return ASSAY_OK;
 }
 
@@ -109,12 +99,12 @@ static assay_status hash_whole(const job *j, worker *w, hash_item *item, assay_e
 }
 
 /* False if its turn will never come. */
-static bool wait_for_turn(job *j, const task *t, assay_error *err) {
+static bool wait_for_turn(job *j, const relay *r, uint64_t start, assay_error *err) {
     for (;;) {
         pthread_mutex_lock(&j->lock);
-        if (t->relay->hashed != t->start && !j->has_failed)
+        if (r->hashed != start && !j->has_failed)
             wait_briefly(&j->turn, &j->lock);
-        bool is_due = t->relay->hashed == t->start, has_failed = j->has_failed;
+        bool is_due = r->hashed == start, has_failed = j->has_failed;
         pthread_mutex_unlock(&j->lock);
         if (is_due || has_failed)
             return is_due;
@@ -133,16 +123,17 @@ static assay_status hash_part(void *context, assay_error *err) {
     part *p = context;
     const task *t = p->task;
     hasher *h = t->relay->hasher;
-    TRY(tensor_read_bytes(p->worker->reader, t->items->tensor, t->start, (size_t)t->bytes, p->worker->buffer,
-                          err));
-    progress_add(t->bytes);
-    p->was_hashed = wait_for_turn(p->job, t, err);
+    uint64_t start = t->span.offset - t->items->tensor->offset;
+    size_t size = (size_t)t->span.bytes;
+    TRY(tensor_read_bytes(p->worker->reader, t->items->tensor, start, size, p->worker->buffer, err));
+    progress_add(size);
+    p->was_hashed = wait_for_turn(p->job, t->relay, start, err);
     if (!p->was_hashed)
         return ASSAY_OK; /* the part that failed tells why */
-    if (t->start == 0)
+    if (start == 0)
         hasher_begin(h, t->items->bytes);
-    hasher_add(h, p->worker->buffer, (size_t)t->bytes);
-    if (t->start + t->bytes == t->items->bytes)
+    hasher_add(h, p->worker->buffer, size);
+    if (start + size == t->items->bytes)
         finish(p->worker, h, t->items);
     return ASSAY_OK;
 }
@@ -151,7 +142,7 @@ static assay_status run_part(part p, assay_error *err) {
     assay_status status = guard_run(hash_part, &p, err);
     pthread_mutex_lock(&p.job->lock);
     p.job->has_failed |= status != ASSAY_OK;
-    p.task->relay->hashed += p.was_hashed ? p.task->bytes : 0;
+    p.task->relay->hashed += p.was_hashed ? p.task->span.bytes : 0;
     pthread_cond_broadcast(&p.job->turn);
     pthread_mutex_unlock(&p.job->lock);
     return status;
@@ -161,11 +152,10 @@ static assay_status run_task(void *context, size_t number, size_t worker_number,
     job *j = context;
     worker *w = &j->workers[worker_number];
     const task *t = &j->tasks.items[number];
-    const tensor *first = t->items->tensor;
     if (t->relay)
         return run_part((part){j, w, t}, err);
-    if (t->count > 1 && t->bytes > 0)
-        TRY(weight_reader_preload(w->reader, first->container->file, first->offset, (size_t)t->bytes, err));
+    if (t->count > 1)
+        TRY(weight_reader_preload(w->reader, t->span, err));
     for (size_t i = 0; i < t->count; i++)
         TRY(hash_whole(j, w, &t->items[i], err));
     return ASSAY_OK;

@@ -44,14 +44,14 @@ void histogram_coarsen(histogram *h, size_t most) {
         *h = covering(h, h, most);
 }
 
-/* floor(), without the call that it is on a processor without SSE4. */
+/* floor(), without the call that it is on a processor without SSE4. The product may underflow. */
 static int64_t bin_of(double value, double per_unit) {
     double scaled = value * per_unit;
     int64_t bin = (int64_t)scaled;
-    return bin - (scaled < (double)bin);
+    return bin - ((scaled < (double)bin) | ((scaled == 0) & (value < 0)));
 }
 
-void histogram_add(histogram *h, const double *values, size_t count, double min, double max) {
+static histogram bins_between(double min, double max) {
     double largest = fmax(fabs(min), fabs(max)), half_range = max / 2 - min / 2;
     histogram part = {.exponent = FINEST_EXPONENT};
     if (largest > 0)
@@ -64,9 +64,26 @@ void histogram_add(histogram *h, const double *values, size_t count, double min,
 
     part.first = bin_of(min, per_unit);
     part.used = (size_t)(bin_of(max, per_unit) - part.first + 1);
+    return part;
+}
+
+static void count_doubles(histogram *h, const double *values, size_t count) {
+    double per_unit = ldexp(1, -h->exponent);
     for (size_t i = 0; i < count; i++)
         if (isfinite(values[i]))
-            part.counts[bin_of(values[i], per_unit) - part.first]++;
+            h->counts[bin_of(values[i], per_unit) - h->first]++;
+}
+
+void histogram_add(histogram *h, const void *values, bool wide, const moments *measured) {
+    if (measured->finite == 0)
+        return;
+    histogram part = bins_between(measured->min, measured->max);
+    if (part.used == 1)
+        part.counts[0] = measured->finite;
+    else if (wide)
+        count_doubles(&part, values, moments_count(measured));
+    else
+        ISA_CHOOSE(count_floats)(&part, values, moments_count(measured));
     histogram_merge(h, &part);
 }
 

@@ -3,7 +3,8 @@
 #ifndef ASSAY_ANALYSIS_HISTOGRAM_H
 #define ASSAY_ANALYSIS_HISTOGRAM_H
 
-#include "base/common.h"
+#include "codec/isa.h"
+#include "codec/moments.h"
 
 #define HISTOGRAM_BINS 64
 
@@ -15,8 +16,8 @@ typedef struct {
     uint64_t counts[HISTOGRAM_BINS];
 } histogram;
 
-/* Counts the finite values, which lie from `min` to `max`. */
-void histogram_add(histogram *h, const double *values, size_t count, double min, double max);
+/* Counts the finite ones of some floats, or with `wide` doubles, which have been `measured`. */
+void histogram_add(histogram *h, const void *values, bool wide, const moments *measured);
 void histogram_merge(histogram *into, const histogram *more);
 
 /* Joins bins until there are no more than `most`, which is at least 2. */
@@ -24,5 +25,10 @@ void histogram_coarsen(histogram *h, size_t most);
 
 double histogram_start(const histogram *h);
 double histogram_width(const histogram *h);
+
+/* The kernel, for fewer than 2^32 values. `h` has a bin for every finite value, and they are not all equal.
+ */
+typedef void count_floats_fn(histogram *h, const float *values, size_t count);
+ISA_DECLARE(count_floats_fn, count_floats);
 
 #endif

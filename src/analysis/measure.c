@@ -7,13 +7,11 @@
 #include "base/progress.h"
 #include "codec/isa.h"
 #include "codec/values.h"
-#include "packing/window.h"
 
 #define ROUND_PIECES 6000
 #define HISTOGRAM_BATCH (128 * KIB) /* values */
 #define POSITIONED_PIECE (4 * HISTOGRAM_BATCH)
 #define MOST_IN_FLIGHT (32 * MIB) /* bytes, from a store that wants long reads */
-#define LARGEST_GAP (4 * KIB)     /* between pieces that share a read */
 
 typedef struct {
     measured *item;
@@ -23,17 +21,16 @@ typedef struct {
     histogram *histogram;
 } piece;
 
-/* Consecutive pieces of a round. If they have a `file`, they lie in one range of it. */
+/* Consecutive pieces of a round. */
 typedef struct {
     size_t first, count;
-    const store_file *file;
-    uint64_t offset, bytes;
+    file_span span;
 } task;
 
 typedef struct {
     arena *arena;
     weight_reader *reader;
-    double *values;
+    void *values;
 } worker;
 
 typedef struct {
@@ -47,9 +44,9 @@ typedef struct {
     worker *workers;
 } measuring;
 
-/* A histogram needs the values themselves, and those are had by position. */
+/* A histogram needs the values themselves, and those of a packed weight are had by position. */
 static bool is_cut_by_position(const measured *item) {
-    return item->histogram && (item->weight->packed || item->weight->data->strides);
+    return item->histogram && item->weight->packed;
 }
 
 static uint64_t piece_count(const measured *item) {
@@ -62,20 +59,21 @@ static weight_piece piece_at(const measured *item, uint64_t number) {
     if (!is_cut_by_position(item))
         return weight_piece_at(item->weight, number);
     uint64_t first = number * POSITIONED_PIECE, left = shape_elements(item->weight->shape) - first;
-    return (weight_piece){first, UNKNOWN_COUNT, MIN_OF(left, POSITIONED_PIECE),
-                          weight_bytes(item->weight) / piece_count(item)};
+    return (weight_piece){
+        first, MIN_OF(left, POSITIONED_PIECE), {.bytes = weight_bytes(item->weight) / piece_count(item)}};
 }
 
 static assay_status measure_with_histogram(worker *w, piece *p, assay_error *err) {
+    bool wide = weight_is_wide(p->item->weight);
     if (!w->values)
-        w->values = arena_alloc_unzeroed(w->arena, HISTOGRAM_BATCH, sizeof *w->values);
+        w->values = arena_alloc_unzeroed(w->arena, HISTOGRAM_BATCH, sizeof(double));
     *p->histogram = (histogram){0};
     for (size_t done = 0, n; (n = MIN_OF(p->place.count - done, HISTOGRAM_BATCH)) > 0; done += n) {
         moments batch = {0};
-        TRY(weight_read_doubles(w->reader, p->item->weight, p->place.first + done, n, w->values, err));
-        measure_stored(&batch, &type_table[TYPE_F64], w->values, n);
-        if (batch.finite > 0)
-            histogram_add(p->histogram, w->values, n, batch.min, batch.max);
+        TRY(weight_read_piece(w->reader, p->item->weight, &p->place, wide ? VALUES_DOUBLE : VALUES_FLOAT,
+                              done, n, w->values, err));
+        measure_stored(&batch, &type_table[wide ? TYPE_F64 : TYPE_F32], w->values, n);
+        histogram_add(p->histogram, w->values, wide, &batch);
         moments_merge(&p->moments, &batch);
     }
     return ASSAY_OK;
@@ -85,12 +83,11 @@ static assay_status run_task(void *context, size_t number, size_t worker_number,
     const measuring *m = context;
     const task *t = &m->tasks[number];
     worker *w = &m->workers[worker_number];
-    if (t->file)
-        TRY(weight_reader_preload(w->reader, t->file, t->offset, t->bytes, err));
+    TRY(weight_reader_preload(w->reader, t->span, err));
     for (piece *p = m->pieces + t->first, *end = p + t->count; p < end; p++)
         TRY(p->histogram ? measure_with_histogram(w, p, err)
                          : weight_measure(w->reader, p->item->weight, p->number, &p->moments, err));
-    progress_add(t->bytes);
+    progress_add(t->span.bytes);
     return ASSAY_OK;
 }
 
@@ -116,29 +113,17 @@ static assay_status run_round(measuring *m, assay_error *err) {
     return ASSAY_OK;
 }
 
-/* Makes one read serve both, if they are neighbours and together not too long. */
-static bool task_absorbs(task *t, const task *next) {
-    if (!t->file || t->file != next->file || next->offset < t->offset ||
-        next->offset > t->offset + t->bytes + LARGEST_GAP)
-        return false;
-    uint64_t bytes = MAX_OF(t->bytes, next->offset + next->bytes - t->offset);
-    if (bytes > best_read_bytes(t->file))
-        return false;
-    t->bytes = bytes;
-    t->count++;
-    return true;
-}
-
 static void plan_piece(measuring *m, measured *item, uint64_t number) {
     piece p = {item, number, piece_at(item, number)};
     if (item->histogram && !m->histograms)
         m->histograms = arena_alloc_unzeroed(m->arena, ROUND_PIECES, sizeof *m->histograms);
     p.histogram = item->histogram ? &m->histograms[m->piece_count] : NULL;
-    const store_file *file = p.place.offset != UNKNOWN_COUNT ? item->weight->data->container->file : NULL;
-    task alone = {m->piece_count, 1, file, p.place.offset, p.place.bytes};
+    task *last = m->task_count > 0 ? &m->tasks[m->task_count - 1] : NULL;
+    if (last && span_absorbs(&last->span, p.place.span))
+        last->count++;
+    else
+        m->tasks[m->task_count++] = (task){m->piece_count, 1, p.place.span};
     m->pieces[m->piece_count++] = p;
-    if (m->task_count == 0 || !task_absorbs(&m->tasks[m->task_count - 1], &alone))
-        m->tasks[m->task_count++] = alone;
 }
 
 static assay_status measure_all(measuring *m, measured *items, size_t count, assay_error *err) {

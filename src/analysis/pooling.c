@@ -3,36 +3,58 @@
 #include <math.h>
 
 #include "base/checked.h"
+#include "packing/buffer.h"
 
-/* Until the end, a cell's `mean` and `rms` hold the sums of its values and of their squares. */
 typedef struct {
     pooled *grid;
-    uint64_t rows, columns; /* of the matrix */
-    uint64_t done;
+    uint64_t rows, row, column; /* of the matrix: how many there are, and where the next value is */
+    size_t rows_done;           /* of the grid */
+    cell_sums *sums;            /* of the row after those */
 } pooling;
 
-static void add_to_cell(pooled_cell *cell, const double *values, size_t count) {
-    pooled_cell sums = *cell;
-    for (size_t i = 0; i < count; i++) {
-        double x = isfinite(values[i]) ? values[i] : 0;
-        sums.non_finite += isfinite(values[i]) ? 0 : 1;
-        sums.mean += x;
-        sums.rms += x * x;
-        sums.max_abs = MAX_OF(sums.max_abs, fabs(x));
+/* The first of `extent` places that belongs to `cell` of `cells`. */
+static uint64_t cell_start(size_t cell, size_t cells, uint64_t extent) {
+    return divide_up(cell * extent, cells);
+}
+
+static pooled_cell finished(const cell_sums *s, uint64_t count) {
+    pooled_cell cell = {0};
+    for (size_t i = 0; i < POOL_LANES; i++) {
+        cell.mean += s->values[i];
+        cell.rms += s->squares[i];
+        cell.max_abs = MAX_OF(cell.max_abs, s->max_abs[i]);
+        cell.finite += s->finite[i];
     }
-    sums.finite += count - (sums.non_finite - cell->non_finite);
-    *cell = sums;
+    double finite = cell.finite > 0 ? (double)cell.finite : NAN;
+    return (pooled_cell){cell.mean / finite, sqrt(cell.rms / finite), cell.finite > 0 ? cell.max_abs : NAN,
+                         cell.finite, count - cell.finite};
+}
+
+static void finish_row(pooling *p) {
+    pooled *grid = p->grid;
+    uint64_t height = p->row - cell_start(p->rows_done, grid->rows, p->rows), start = 0;
+    for (size_t i = 0; i < grid->columns; i++) {
+        cell_sums *s = &p->sums[i];
+        grid->cells[p->rows_done * grid->columns + i] = finished(s, height * (s->end - start));
+        start = s->end;
+        *s = (cell_sums){.end = s->end};
+    }
+    p->rows_done++;
 }
 
 static assay_status add_values(void *context, const void *batch, size_t count, assay_error *err) {
     (void)err;
     pooling *p = context;
     const double *values = batch;
-    for (size_t n; count > 0; count -= n, values += n, p->done += n) {
-        uint64_t row = p->done / p->columns, column = p->done % p->columns;
-        size_t cell_row = row * p->grid->rows / p->rows, cell_column = column * p->grid->columns / p->columns;
-        n = MIN_OF(count, divide_up((cell_column + 1) * p->columns, p->grid->columns) - column);
-        add_to_cell(&p->grid->cells[cell_row * p->grid->columns + cell_column], values, n);
+    uint64_t columns = p->sums[p->grid->columns - 1].end;
+    for (size_t n; count > 0; count -= n, values += n) {
+        uint64_t left = (cell_start(p->rows_done + 1, p->grid->rows, p->rows) - p->row) * columns - p->column;
+        n = MIN_OF(count, left);
+        ISA_CHOOSE(add_to_cells)(p->sums, p->grid->columns, p->column, values, n);
+        p->row += (p->column + n) / columns;
+        p->column = (p->column + n) % columns;
+        if (n == left)
+            finish_row(p);
     }
     return ASSAY_OK;
 }
@@ -49,16 +71,12 @@ assay_status pool_slice(arena *a, const slice *s, const char *size, pooled *out,
         return FAIL(err, ASSAY_USAGE, "--pool takes ROWSxCOLUMNS, each from 1 to %d, such as 64x64",
                     MAX_POOL_SIDE);
 
-    pooling p = {out, .columns = s->shape.rank > 0 ? s->shape.dims[s->shape.rank - 1] : 1};
-    p.rows = p.columns > 0 ? shape_elements(s->shape) / p.columns : 0;
-    *out = (pooled){MIN_OF(rows, p.rows), MIN_OF(columns, p.columns)};
+    uint64_t breadth = s->shape.rank > 0 ? s->shape.dims[s->shape.rank - 1] : 1;
+    pooling p = {out, .rows = breadth > 0 ? shape_elements(s->shape) / breadth : 0};
+    *out = (pooled){MIN_OF(rows, p.rows), MIN_OF(columns, breadth)};
     out->cells = NEW_ARRAY(a, pooled_cell, out->rows * out->columns);
-    TRY(slice_read(a, s, VALUES_DOUBLE, add_values, &p, err));
-    for (pooled_cell *cell = out->cells; cell < out->cells + out->rows * out->columns; cell++) {
-        double finite = cell->finite > 0 ? (double)cell->finite : NAN;
-        cell->mean /= finite;
-        cell->rms = sqrt(cell->rms / finite);
-        cell->max_abs = cell->finite > 0 ? cell->max_abs : NAN;
-    }
-    return ASSAY_OK;
+    p.sums = buffer_room(a, &(buffer){0}, out->columns * sizeof *p.sums);
+    for (size_t i = 0; i < out->columns; i++)
+        p.sums[i] = (cell_sums){.end = cell_start(i + 1, out->columns, breadth)};
+    return slice_read(a, s, VALUES_DOUBLE, add_values, &p, err);
 }

@@ -3,7 +3,7 @@
 #include "base/checked.h"
 #include "base/pool.h"
 #include "base/progress.h"
-#include "codec/byte_order.h"
+#include "packing/buffer.h"
 
 /* ---- Parsing ---- */
 
@@ -167,25 +167,13 @@ static void plan_batch(const layout *l, uint64_t done, batch *b) {
     }
 }
 
-static assay_status read_span(const reading *r, const batch *b, assay_error *err) {
-    const weight *w = r->layout.slice->weight;
-    size_t count = b->end - b->first;
-    if (r->form == VALUES_FLOAT)
-        return weight_read(b->reader, w, b->first, count, (void *)b->values, err);
-    if (r->form == VALUES_DOUBLE)
-        return weight_read_doubles(b->reader, w, b->first, count, (void *)b->values, err);
-    TRY(tensor_read_bytes(b->reader, w->data, b->first * r->width, count * r->width, b->values, err));
-    if (w->data->container->big_endian)
-        swap_blocks(w->data->type, b->values, count * r->width);
-    return ASSAY_OK;
-}
-
 static assay_status read_batch(void *context, size_t number, size_t worker, assay_error *err) {
     (void)worker;
     const reading *r = context;
     const batch *b = &r->batches[number];
     size_t run_bytes = r->layout.run_length * r->width;
-    TRY(read_span(r, b, err));
+    TRY(weight_read_as(b->reader, r->layout.slice->weight, r->form, b->first, b->end - b->first, b->values,
+                       err));
     char *out = b->values + b->count * r->width - (b->end_run - b->first_run - 1) * run_bytes;
     for (uint64_t run = b->first_run + 1; run < b->end_run; run++, out += run_bytes)
         memmove(out, b->values + (run_start(&r->layout, run) - b->first) * r->width, run_bytes);
@@ -193,15 +181,9 @@ static assay_status read_batch(void *context, size_t number, size_t worker, assa
     return ASSAY_OK;
 }
 
-static size_t width_of(const slice *s, value_form form) {
-    if (form == VALUES_STORED)
-        return s->weight->data->type->block_bytes;
-    return form == VALUES_FLOAT ? sizeof(float) : sizeof(double);
-}
-
 assay_status slice_read(arena *a, const slice *s, value_form form, values_fn take, void *context,
                         assay_error *err) {
-    reading r = {layout_of(s), form, width_of(s, form)};
+    reading r = {layout_of(s), form, value_bytes(s->weight, form)};
     uint64_t total = shape_elements(s->shape);
     size_t at_once = MIN_OF(MAX_OF(store_of(s)->parallel_reads, 1), MOST_BATCHES_IN_FLIGHT);
     progress_begin("reading values", count_mul(total, r.width));
@@ -211,7 +193,7 @@ assay_status slice_read(arena *a, const slice *s, value_form form, values_fn tak
             batch *b = &r.batches[count];
             if (!b->reader)
                 *b = (batch){weight_reader_make(arena_child(a)),
-                             arena_alloc_unzeroed(a, r.layout.batch, r.width)};
+                             buffer_room(a, &(buffer){0}, r.layout.batch * r.width)};
             plan_batch(&r.layout, planned, b);
         }
         TRY(pool_run(read_batch, &r, count, count, err));

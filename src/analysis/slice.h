@@ -17,18 +17,12 @@ typedef struct {
 /* `text` is like "3, :8, -4:" or "..., ::2"; NULL takes everything. */
 assay_status slice_parse(arena *a, const weight *w, const char *text, slice *out, assay_error *err);
 
-typedef enum {
-    VALUES_FLOAT,
-    VALUES_DOUBLE,
-    VALUES_STORED /* little-endian elements of a plain type that has no blocks */
-} value_form;
-
 typedef assay_status (*values_fn)(void *context, const void *values, size_t count, assay_error *err);
 
 /* Asks the store whether it will serve this much. */
 assay_status slice_admit(const slice *s, assay_error *err);
 
-/* Hands the values to `take`, a batch at a time, in row-major order. */
+/* Hands the values to `take`, a batch at a time, in row-major order. A vector may be loaded at the last. */
 assay_status slice_read(arena *a, const slice *s, value_form form, values_fn take, void *context,
                         assay_error *err);
 

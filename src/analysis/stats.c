@@ -170,13 +170,6 @@ static assay_status group_rows(arena *a, group_by by, weight_stats *s, assay_err
     return ASSAY_OK;
 }
 
-static bool bytes_are_damaged(const weight *w) {
-    for (size_t i = 0; weight_part(w, i); i++)
-        if (weight_part(w, i)->unreadable)
-            return true;
-    return false;
-}
-
 static bool repeats_another(const weight *w, const stats_options *options) {
     const char *original = w->data->alias_of;
     return original && (!options->match || glob_matches(options->match, str_of(original)));
@@ -197,7 +190,7 @@ assay_status measure_model(arena *a, const model *m, const stats_options *option
         const char *suspect = suspicion(a, m, &items[i]);
         out->suspect += suspect != NULL;
         out->not_decoded += items[i].undecodable != NULL;
-        out->out_of_reach += items[i].undecodable && bytes_are_damaged(items[i].weight);
+        out->out_of_reach += items[i].undecodable && weight_is_damaged(items[i].weight);
         if (!repeats_another(items[i].weight, options))
             tally_add(a, &total, &items[i], suspect != NULL);
     }

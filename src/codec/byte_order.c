@@ -30,21 +30,30 @@ bool type_is_swappable(const type_info *type) {
     return type->id < TYPE_IQ1_S || type->id > TYPE_IQ3_S;
 }
 
-static void reverse(uint8_t *bytes, size_t width) {
-    for (size_t i = 0; i < width / 2; i++) {
-        uint8_t kept = bytes[i];
-        bytes[i] = bytes[width - 1 - i];
-        bytes[width - 1 - i] = kept;
+#define REVERSER(bits)                                                                                       \
+    static void reverse_##bits(char *at, size_t count, size_t stride) {                                      \
+        for (uint##bits##_t number; count > 0; count--, at += stride) {                                      \
+            memcpy(&number, at, sizeof number);                                                              \
+            number = __builtin_bswap##bits(number);                                                          \
+            memcpy(at, &number, sizeof number);                                                              \
+        }                                                                                                    \
     }
+
+REVERSER(16)
+REVERSER(32)
+REVERSER(64)
+
+static void reverse_field(const type_info *type, field f, char *stored, size_t size) {
+    if (f.width > 1 && size > 0)
+        (f.width == 2   ? reverse_16
+         : f.width == 4 ? reverse_32
+                        : reverse_64)(stored + f.offset, size / type->block_bytes, type->block_bytes);
 }
 
 void swap_blocks(const type_info *type, void *stored, size_t size) {
     const field *fields = block_fields[type->id];
-    bool one_number = type->block_values == 1 && fields[0].width == 0;
-    for (uint8_t *block = stored, *end = block + size; block < end; block += type->block_bytes) {
-        if (one_number)
-            reverse(block, type->block_bytes);
-        for (size_t i = 0; i < COUNT_OF(*block_fields) && fields[i].width > 0; i++)
-            reverse(block + fields[i].offset, fields[i].width);
-    }
+    if (type->block_values == 1 && fields[0].width == 0)
+        reverse_field(type, (field){0, (uint8_t)type->block_bytes}, stored, size);
+    for (size_t i = 0; i < COUNT_OF(*block_fields); i++)
+        reverse_field(type, fields[i], stored, size);
 }

@@ -9,9 +9,14 @@
 typedef void convert_fn(float *out, const void *stored, size_t count);
 typedef void unpack_fn(code_tile *tile, const void *stored, size_t blocks);
 
+/* For F32 and the wide types. */
+typedef void widen_fn(double *out, const void *stored, size_t count);
+
+typedef widen_fn *const widener_table[TYPE_COUNT];
 typedef convert_fn *const converter_table[TYPE_COUNT];
 typedef unpack_fn *const unpacker_table[TYPE_COUNT];
 
+ISA_DECLARE(extern widener_table, plain_wideners);
 ISA_DECLARE(extern converter_table, plain_converters);
 ISA_DECLARE(extern unpacker_table, block_unpackers);
 ISA_DECLARE(extern unpacker_table, superblock_unpackers);

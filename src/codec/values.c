@@ -7,6 +7,10 @@ static convert_fn *converter_of(const type_info *type) {
     return (*ISA_CHOOSE(plain_converters))[type->id];
 }
 
+static widen_fn *widener_of(type_id id) {
+    return (*ISA_CHOOSE(plain_wideners))[id];
+}
+
 static unpack_fn *unpacker_of(const type_info *type) {
     unpack_fn *unpack = (*ISA_CHOOSE(block_unpackers))[type->id];
     unpack = unpack ? unpack : (*ISA_CHOOSE(superblock_unpackers))[type->id];
@@ -31,26 +35,18 @@ bool type_is_wide(const type_info *type) {
     return type->id == TYPE_F64 || (type->number == NUMBER_INTEGER && type->block_bytes >= 4);
 }
 
-static const char *at_value(const type_info *type, const void *stored, size_t index) {
-    return (const char *)stored + index / type->block_values * type->block_bytes;
+bool type_is_long_integer(const type_info *type) {
+    return type->id == TYPE_I64 || type->id == TYPE_U64;
 }
 
-static void decode_wide(type_id id, const char *stored, size_t count, double *out) {
-    for (size_t i = 0; i < count; i++) {
-        switch (id) {
-        case TYPE_U32: out[i] = load_le32(stored + 4 * i); break;
-        case TYPE_I32: out[i] = (int32_t)load_le32(stored + 4 * i); break;
-        case TYPE_U64: out[i] = (double)load_le64(stored + 8 * i); break;
-        case TYPE_I64: out[i] = (double)(int64_t)load_le64(stored + 8 * i); break;
-        default: out[i] = double_from_bits(load_le64(stored + 8 * i));
-        }
-    }
+static const char *at_value(const type_info *type, const void *stored, size_t index) {
+    return (const char *)stored + index / type->block_values * type->block_bytes;
 }
 
 static void decode_narrowed(const type_info *type, const void *stored, size_t count, float *out) {
     double batch[BATCH_VALUES];
     for (size_t done = 0, n; (n = MIN_OF(count - done, BATCH_VALUES)) > 0; done += n) {
-        decode_wide(type->id, at_value(type, stored, done), n, batch);
+        widener_of(type->id)(batch, at_value(type, stored, done), n);
         for (size_t i = 0; i < n; i++)
             out[done + i] = (float)batch[i];
     }
@@ -77,16 +73,33 @@ static void decode_widened(const type_info *type, const void *stored, size_t cou
     float batch[BATCH_VALUES];
     for (size_t done = 0, n; (n = MIN_OF(count - done, BATCH_VALUES)) > 0; done += n) {
         decode_floats(type, at_value(type, stored, done), n, batch);
-        for (size_t i = 0; i < n; i++)
-            out[done + i] = batch[i];
+        widener_of(TYPE_F32)(out + done, batch, n);
     }
 }
 
 void decode_doubles(const type_info *type, const void *stored, size_t count, double *out) {
-    if (type_is_wide(type))
-        decode_wide(type->id, stored, count, out);
+    if (widener_of(type->id))
+        widener_of(type->id)(out, stored, count);
     else
         decode_widened(type, stored, count, out);
+}
+
+/* Without its low bits the integer fits a double, and so lies an exact distance from the rounded one. */
+static double rest_of_integer(type_id id, uint64_t bits, double rounded) {
+    uint64_t low = bits % 2048, high = bits - low;
+    return (id == TYPE_I64 ? (double)(int64_t)high : (double)high) - rounded + (double)low;
+}
+
+void decode_exact(const type_info *type, const void *stored, size_t count, exact_value *out) {
+    double batch[BATCH_VALUES];
+    bool has_rests = type_is_long_integer(type);
+    for (size_t done = 0, n; (n = MIN_OF(count - done, BATCH_VALUES)) > 0; done += n) {
+        const char *at = at_value(type, stored, done);
+        decode_doubles(type, at, n, batch);
+        for (size_t i = 0; i < n; i++)
+            out[done + i] = (exact_value){
+                batch[i], has_rests ? rest_of_integer(type->id, load_le64(at + 8 * i), batch[i]) : 0};
+    }
 }
 
 static void measure_tiles(moments *m, const type_info *type, const void *stored, size_t count) {
@@ -110,7 +123,7 @@ static void measure_converted(moments *m, const type_info *type, const void *sto
     } batch;
     for (size_t done = 0, n; (n = MIN_OF(count - done, BATCH_VALUES)) > 0; done += n) {
         if (type_is_wide(type)) {
-            decode_wide(type->id, at_value(type, stored, done), n, batch.doubles);
+            widener_of(type->id)(batch.doubles, at_value(type, stored, done), n);
             ISA_CHOOSE(reduce_f64)(m, batch.doubles, n);
         } else {
             converter_of(type)(batch.floats, at_value(type, stored, done), n);

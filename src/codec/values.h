@@ -13,9 +13,18 @@ const char *type_undecodable(const type_info *type);
 /* Whether a float can't hold every value: F64, and integers of 32 and 64 bits. */
 bool type_is_wide(const type_info *type);
 
+/* Whether a double can't either. */
+bool type_is_long_integer(const type_info *type);
+
+/* Any value of any type, as the sum of the nearest double and what that lacks of a 64-bit integer. */
+typedef struct {
+    double rounded, rest;
+} exact_value;
+
 /* `count` is of values, in whole blocks of a type that can be decoded, in little-endian order. */
 void decode_floats(const type_info *type, const void *stored, size_t count, float *out);
 void decode_doubles(const type_info *type, const void *stored, size_t count, double *out);
+void decode_exact(const type_info *type, const void *stored, size_t count, exact_value *out);
 void measure_stored(moments *m, const type_info *type, const void *stored, size_t count);
 
 void measure_floats(moments *m, const float *values, size_t count);

@@ -22,7 +22,7 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the kernels load stor
 #define VECTOR_BYTES 16
 #endif
 
-enum { LANES = VECTOR_BYTES / 4, PARTS = VECTOR_BYTES / 16 };
+enum { LANES = VECTOR_BYTES / 4, DOUBLE_LANES = LANES / 2, PARTS = VECTOR_BYTES / 16 };
 
 #define INLINE static inline __attribute__((always_inline))
 
@@ -55,6 +55,10 @@ INLINE vdouble vload_widened(const float *p);
 /* What these give for a NaN depends on the processor. */
 INLINE vfloat vmin(vfloat a, vfloat b);
 INLINE vfloat vmax(vfloat a, vfloat b);
+
+/* These give `b` if `a` is a NaN, which must be a quiet one. */
+INLINE vdouble min_f64(vdouble a, vdouble b);
+INLINE vdouble max_f64(vdouble a, vdouble b);
 
 INLINE vuint min_u32(vuint a, vuint b);
 INLINE vushort min_u16(vushort a, vushort b);
@@ -124,6 +128,14 @@ INLINE vfloat to_float(vint v) {
 
 INLINE vfloat vabs(vfloat v) {
     return (vfloat)((vint)v & INT32_MAX);
+}
+
+INLINE vdouble abs_f64(vdouble v) {
+    return (vdouble)((vlong)v & INT64_MAX);
+}
+
+INLINE vlong vis_nan(vdouble v) {
+    return v != v; /* NOLINT(misc-redundant-expression) */
 }
 
 INLINE vint vselect_int(vint mask, vint yes, vint no) {

@@ -9,6 +9,8 @@
 
 LANEWISE(vfloat, vmin, <)
 LANEWISE(vfloat, vmax, >)
+LANEWISE(vdouble, min_f64, <)
+LANEWISE(vdouble, max_f64, >)
 LANEWISE(vuint, min_u32, <)
 LANEWISE(vushort, min_u16, <)
 LANEWISE(vushort, max_u16, >)

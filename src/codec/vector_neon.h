@@ -11,6 +11,8 @@
 
 LANEWISE(vfloat, vmin, float32x4_t, vminq_f32)
 LANEWISE(vfloat, vmax, float32x4_t, vmaxq_f32)
+LANEWISE(vdouble, min_f64, float64x2_t, vminnmq_f64)
+LANEWISE(vdouble, max_f64, float64x2_t, vmaxnmq_f64)
 LANEWISE(vuint, min_u32, uint32x4_t, vminq_u32)
 LANEWISE(vushort, min_u16, uint16x8_t, vminq_u16)
 LANEWISE(vushort, max_u16, uint16x8_t, vmaxq_u16)

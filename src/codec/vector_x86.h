@@ -59,6 +59,14 @@ INLINE vfloat vmax(vfloat a, vfloat b) {
     return X86(max_ps)(a, b);
 }
 
+INLINE vdouble min_f64(vdouble a, vdouble b) {
+    return X86(min_pd)(a, b);
+}
+
+INLINE vdouble max_f64(vdouble a, vdouble b) {
+    return X86(max_pd)(a, b);
+}
+
 INLINE vbyte abs_i8(vchar a) {
     return (vbyte)X86(abs_epi8)((whole)a);
 }

@@ -36,7 +36,7 @@ assay_status unpacker_load_groups(unpacker *u, group_index *out) {
         return ASSAY_OK;
     TRY(unpacker_hold(u, PART_GROUP_INDEX, (range){0, t->bytes}));
     TRY(unpacker_fetch(u, PART_GROUP_INDEX, (range){0, t->bytes}, &stored));
-    uint32_t *groups = unpacker_room(u, &u->group_numbers, u->p->inputs * sizeof *groups);
+    uint32_t *groups = buffer_room(u->arena, &u->group_numbers, u->p->inputs * sizeof *groups);
     *out = decode_index(u->p, stored, groups);
     u->groups = out->order == GROUPS_SHUFFLED ? groups : NULL;
     return ASSAY_OK;
@@ -46,7 +46,7 @@ static assay_status find_zero_range(unpacker *u, census *out) {
     const packed *p = u->p;
     uint64_t bytes = u->read_limits[PART_ZEROS] = p->part[PART_ZEROS]->bytes,
              width = bytes / packed_input_blocks(p);
-    uint8_t *zeros = unpacker_room(u, &u->group_zeros, p->outputs), least = UINT8_MAX, greatest = 0;
+    uint8_t *zeros = buffer_room(u->arena, &u->group_zeros, p->outputs), least = UINT8_MAX, greatest = 0;
     for (uint64_t start = 0; start < bytes; start += width) {
         const char *stored;
         TRY(unpacker_fetch(u, PART_ZEROS, (range){start, start + width}, &stored));

@@ -157,7 +157,7 @@ static void transpose(float *out, size_t out_stride, const float *in, size_t lin
 static assay_status load_band(unpacker *u, uint64_t matrix, uint64_t column, uint64_t height) {
     uint64_t breadth = u->p->outputs * u->p->inputs / height, first = matrix * height * breadth + column;
     size_t width = MIN_OF(breadth - column, MIN_OF(BAND_COLUMNS, divide_up(BAND_VALUES, height)));
-    float *band = unpacker_room(u, &u->band_values, width * height * sizeof *band);
+    float *band = buffer_room(u->arena, &u->band_values, width * height * sizeof *band);
     u->band.columns = (range){0};
     TRY(u->decoder->prepare(u, run_at(u, first, width), run_at(u, first + (height - 1) * breadth, width),
                             true));

@@ -29,7 +29,7 @@ static assay_status load_zeros(unpacker *u, range groups) {
     uint64_t width = row_bytes(p->part[PART_ZEROS]), count = groups.end - groups.start;
     const char *stored;
     TRY(unpacker_fetch(u, PART_ZEROS, (range){groups.start * width, groups.end * width}, &stored));
-    int8_t *zeros = unpacker_room(u, &u->group_zeros, count * p->outputs);
+    int8_t *zeros = buffer_room(u->arena, &u->group_zeros, count * p->outputs);
     u->by_input.zeros = zeros;
     for (uint64_t i = 0; i < count; i++, stored += width, zeros += p->outputs) {
         if (is_awq(u))
@@ -57,7 +57,8 @@ static assay_status load_groups(unpacker *u, range groups) {
         TRY(unpacker_fetch(u, PART_SCALES, (range){2 * elements.start, 2 * elements.end},
                            &u->by_input.scales));
     } else {
-        float *scales = unpacker_room(u, &u->group_scales, (elements.end - elements.start) * sizeof *scales);
+        float *scales =
+            buffer_room(u->arena, &u->group_scales, (elements.end - elements.start) * sizeof *scales);
         u->by_input.scales = (const char *)scales;
         TRY(unpacker_floats(u, PART_SCALES, &type_table[u->p->scale_type], elements, scales));
     }
@@ -91,7 +92,7 @@ static assay_status load_strip(unpacker *u, range wanted) {
     range strip = {wanted.start, MIN_OF(stride, MAX_OF(wanted.end, wanted.start + STRIP_BYTES / rows))};
     size_t width = strip.end - strip.start;
     u->by_input.strip = (range){0};
-    char *bytes = unpacker_room(u, &u->strip_bytes, rows * width);
+    char *bytes = buffer_room(u->arena, &u->strip_bytes, rows * width);
     for (uint64_t row = 0; row < rows; row++)
         TRY(store_read(file, t->offset + row * stride + strip.start, width, bytes + row * width, u->err));
     u->by_input.strip = strip;

@@ -126,8 +126,8 @@ static assay_status load_zeros(unpacker *u, run r, range blocks, range elements)
 /* Where inputs were reordered, each is given the scale and zero of its group. */
 static void spread_groups(unpacker *u, run r, row_run *row) {
     size_t size = RUN_VALUES * sizeof(float), count = u->by_output.blocks_across;
-    float *scales = unpacker_room(u, &u->group_scales, size),
-          *zeros = unpacker_room(u, &u->group_zeros, size);
+    float *scales = buffer_room(u->arena, &u->group_scales, size),
+          *zeros = buffer_room(u->arena, &u->group_zeros, size);
     u->values->gather(scales, row->scales, count, u->groups + r.column, r.count);
     row->scales = scales;
     row->group = row->first_group = 1;

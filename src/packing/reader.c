@@ -2,21 +2,17 @@
 
 #include "base/checked.h"
 #include "codec/byte_order.h"
-#include "codec/values.h"
+#include "packing/buffer.h"
 #include "packing/decode.h"
+#include "packing/gather.h"
 #include "packing/view.h"
 
 #define LARGEST_BLOCK 256 /* values */
 
-typedef struct {
-    char *bytes;
-    size_t capacity;
-} buffer;
-
 struct weight_reader {
     arena *arena;
     window window;
-    buffer swapped, gathered;
+    buffer swapped, gathered, staging;
     const tensor *band_of; /* what `gathered` holds */
     band band;
     unpacker *unpacker;
@@ -26,14 +22,6 @@ weight_reader *weight_reader_make(arena *a) {
     weight_reader *r = NEW(a, weight_reader);
     r->arena = r->window.arena = a;
     return r;
-}
-
-static char *with_room(arena *a, buffer *b, size_t size) {
-    if (size > b->capacity) {
-        b->capacity = MAX_OF(size, 2 * b->capacity);
-        b->bytes = arena_alloc_unzeroed(a, b->capacity, 1);
-    }
-    return b->bytes;
 }
 
 static unpacker *unpacker_of(weight_reader *r) {
@@ -68,10 +56,15 @@ bool weight_is_wide(const weight *w) {
     return !w->packed && type_is_wide(w->data->type);
 }
 
-assay_status weight_reader_preload(weight_reader *r, const store_file *file, uint64_t offset, size_t size,
-                                   assay_error *err) {
+uint64_t tensor_band_elements(const tensor *t) {
+    return is_view(t) ? view_band(t, 0).count : 0;
+}
+
+assay_status weight_reader_preload(weight_reader *r, file_span span, assay_error *err) {
     const char *unused;
-    return window_fetch(&r->window, file, offset, size, &unused, err);
+    return span.file && span.bytes > 0
+               ? window_fetch(&r->window, span.file, span.offset, span.bytes, &unused, err)
+               : ASSAY_OK;
 }
 
 /* ---- Bytes ---- */
@@ -83,7 +76,8 @@ static assay_status fetch_gathered(weight_reader *r, const tensor *t, uint64_t s
     band b = view_band(t, view_band_holding(t, start / width));
     if (r->band_of != t || r->band.first != b.first) {
         r->band_of = NULL;
-        TRY(view_gather(&r->window, t, b, with_room(r->arena, &r->gathered, b.count * width), err));
+        TRY(view_gather(&r->window, t, b, buffer_room(r->arena, &r->staging, STAGING_BYTES),
+                        buffer_room(r->arena, &r->gathered, b.count * width), err));
         r->band_of = t;
         r->band = b;
     }
@@ -121,7 +115,7 @@ static assay_status fetch_blocks(weight_reader *r, const tensor *t, bool gather,
     *blocks = got.size / width;
     *out = got.data;
     if (t->container->big_endian) {
-        *out = memcpy(with_room(r->arena, &r->swapped, got.size), got.data, got.size);
+        *out = memcpy(buffer_room(r->arena, &r->swapped, got.size), got.data, got.size);
         swap_blocks(t->type, r->swapped.bytes, got.size);
     }
     return ASSAY_OK;
@@ -129,60 +123,77 @@ static assay_status fetch_blocks(weight_reader *r, const tensor *t, bool gather,
 
 /* ---- Values ---- */
 
-/* Floats or doubles, by their size. */
-static void decode_as(size_t size, const type_info *type, const char *stored, size_t count, void *out) {
-    if (size == sizeof(float))
+static const size_t decoded_bytes[] = {sizeof(float), sizeof(double), sizeof(exact_value)};
+
+size_t value_bytes(const weight *w, value_form form) {
+    return form == VALUES_STORED ? w->data->type->block_bytes : decoded_bytes[form];
+}
+
+static void decode_as(value_form form, const type_info *type, const void *stored, size_t count, void *out) {
+    if (form == VALUES_FLOAT)
         decode_floats(type, stored, count, out);
-    else
+    else if (form == VALUES_DOUBLE)
         decode_doubles(type, stored, count, out);
+    else
+        decode_exact(type, stored, count, out);
 }
 
 /* `count` values, which may begin and end inside a block, after the first `skip`. */
-static void decode_range(size_t size, const type_info *type, const char *stored, size_t skip, size_t count,
-                         char *out) {
-    size_t per_block = type->block_values;
+static void decode_range(value_form form, const type_info *type, const char *stored, size_t skip,
+                         size_t count, char *out) {
+    size_t per_block = type->block_values, size = decoded_bytes[form];
     for (size_t n; count > 0; count -= n, out += n * size, skip = 0) {
         if (skip > 0 || count < per_block) {
-            double block[LARGEST_BLOCK];
+            exact_value block[LARGEST_BLOCK];
             n = MIN_OF(count, per_block - skip);
-            decode_as(size, type, stored, per_block, block);
+            decode_as(form, type, stored, per_block, block);
             memcpy(out, (char *)block + skip * size, n * size);
         } else {
             n = count - count % per_block;
-            decode_as(size, type, stored, n, out);
+            decode_as(form, type, stored, n, out);
         }
         stored += divide_up(n, per_block) * type->block_bytes;
     }
 }
 
-static assay_status read_plain(weight_reader *r, const tensor *t, uint64_t first, size_t count, size_t size,
-                               char *out, assay_error *err) {
+/* Unless it is to `gather`, a view is taken as it lies in the file. */
+static assay_status read_plain(weight_reader *r, const tensor *t, bool gather, value_form form,
+                               uint64_t first, size_t count, char *out, assay_error *err) {
     size_t per_block = t->type->block_values;
-    for (size_t n; count > 0; count -= n, first += n, out += n * size) {
+    for (size_t n; count > 0; count -= n, first += n, out += n * decoded_bytes[form]) {
         size_t skip = first % per_block, blocks = divide_up(skip + count, per_block);
         const char *stored;
-        TRY(fetch_blocks(r, t, is_view(t), first / per_block, &blocks, &stored, err));
+        TRY(fetch_blocks(r, t, gather, first / per_block, &blocks, &stored, err));
         n = MIN_OF(count, blocks * per_block - skip);
-        decode_range(size, t->type, stored, skip, n, out);
+        decode_range(form, t->type, stored, skip, n, out);
     }
     return ASSAY_OK;
 }
 
-assay_status weight_read(weight_reader *r, const weight *w, uint64_t first, size_t count, float *out,
-                         assay_error *err) {
-    if (w->packed)
-        return packed_read(unpacker_of(r), w, first, count, out, err);
-    return read_plain(r, w->data, first, count, sizeof *out, (char *)out, err);
+static assay_status read_packed(weight_reader *r, const weight *w, value_form form, uint64_t first,
+                                size_t count, void *out, assay_error *err) {
+    float *floats = form == VALUES_FLOAT ? out : buffer_room(r->arena, &r->swapped, count * sizeof(float));
+    TRY(packed_read(unpacker_of(r), w, first, count, floats, err));
+    if (form != VALUES_FLOAT)
+        decode_as(form, &type_table[TYPE_F32], floats, count, out);
+    return ASSAY_OK;
 }
 
-assay_status weight_read_doubles(weight_reader *r, const weight *w, uint64_t first, size_t count, double *out,
-                                 assay_error *err) {
-    if (!w->packed)
-        return read_plain(r, w->data, first, count, sizeof *out, (char *)out, err);
-    float *floats = (void *)with_room(r->arena, &r->swapped, count * sizeof(float));
-    TRY(weight_read(r, w, first, count, floats, err));
-    decode_doubles(&type_table[TYPE_F32], floats, count, out);
+static assay_status read_stored(weight_reader *r, const tensor *t, uint64_t first, size_t count, void *out,
+                                assay_error *err) {
+    size_t width = t->type->block_bytes;
+    TRY(tensor_read_bytes(r, t, first * width, count * width, out, err));
+    if (t->container->big_endian)
+        swap_blocks(t->type, out, count * width);
     return ASSAY_OK;
+}
+
+assay_status weight_read_as(weight_reader *r, const weight *w, value_form form, uint64_t first, size_t count,
+                            void *out, assay_error *err) {
+    if (form == VALUES_STORED)
+        return read_stored(r, w->data, first, count, out, err);
+    return w->packed ? read_packed(r, w, form, first, count, out, err)
+                     : read_plain(r, w->data, is_view(w->data), form, first, count, out, err);
 }
 
 /* ---- Measuring. Order doesn't matter to it, so a transpose is read as it lies. ---- */
@@ -209,16 +220,30 @@ weight_piece weight_piece_at(const weight *w, uint64_t piece) {
     const tensor *t = w->data;
     size_t width = t->type->block_bytes;
     if (w->packed)
-        return (weight_piece){UNKNOWN_COUNT, UNKNOWN_COUNT, UNKNOWN_COUNT,
-                              weight_bytes(w) / packed_piece_count(w)};
+        return (weight_piece){
+            UNKNOWN_COUNT, UNKNOWN_COUNT, {.bytes = weight_bytes(w) / packed_piece_count(w)}};
     if (has_gaps(t)) {
         band b = view_band(t, piece);
-        return (weight_piece){b.first, UNKNOWN_COUNT, b.count, b.count * width};
+        return (weight_piece){b.first, b.count, {.bytes = b.count * width}};
     }
     uint64_t most = piece_blocks(t->type), first = piece * most,
              blocks = MIN_OF(most, t->bytes / width - first);
     return (weight_piece){is_view(t) ? UNKNOWN_COUNT : first * t->type->block_values,
-                          t->offset + first * width, blocks * t->type->block_values, blocks * width};
+                          blocks * t->type->block_values,
+                          {t->container->file, t->offset + first * width, blocks * width}};
+}
+
+static uint64_t first_block(const tensor *t, const weight_piece *p) {
+    return p->span.file ? (p->span.offset - t->offset) / t->type->block_bytes : p->first;
+}
+
+assay_status weight_read_piece(weight_reader *r, const weight *w, const weight_piece *piece, value_form form,
+                               uint64_t skip, size_t count, void *out, assay_error *err) {
+    const tensor *t = w->data;
+    if (!piece->span.file)
+        return weight_read_as(r, w, form, piece->first + skip, count, out, err);
+    return read_plain(r, t, false, form, first_block(t, piece) * t->type->block_values + skip, count, out,
+                      err);
 }
 
 assay_status weight_measure(weight_reader *r, const weight *w, uint64_t piece, moments *out,
@@ -227,11 +252,9 @@ assay_status weight_measure(weight_reader *r, const weight *w, uint64_t piece, m
         return packed_measure(unpacker_of(r), w, piece, out, err);
     const tensor *t = w->data;
     weight_piece p = weight_piece_at(w, piece);
-    bool gather = p.offset == UNKNOWN_COUNT;
-    size_t blocks = p.bytes / t->type->block_bytes;
+    size_t blocks = p.span.bytes / t->type->block_bytes;
     const char *stored;
-    TRY(fetch_blocks(r, t, gather, gather ? p.first : (p.offset - t->offset) / t->type->block_bytes, &blocks,
-                     &stored, err));
+    TRY(fetch_blocks(r, t, !p.span.file, first_block(t, &p), &blocks, &stored, err));
     measure_stored(out, t->type, stored, p.count);
     return ASSAY_OK;
 }

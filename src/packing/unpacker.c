@@ -2,17 +2,6 @@
 
 #include "codec/values.h"
 
-#define WIDEST_VECTOR 64
-
-void *unpacker_room(unpacker *u, spare *s, size_t size) {
-    if (!s->bytes || size > s->capacity) {
-        s->capacity = MAX_OF(size, 2 * s->capacity);
-        char *bytes = arena_alloc_unzeroed(u->arena, s->capacity + 2 * WIDEST_VECTOR, 1);
-        s->bytes = bytes + -(uintptr_t)bytes % WIDEST_VECTOR;
-    }
-    return s->bytes;
-}
-
 static void release_downloads(void *resource) {
     unpacker *u = resource;
     for (size_t role = 0; role < PART_COUNT; role++)
@@ -28,8 +17,8 @@ unpacker *unpacker_make(arena *a) {
     float **buffers[] = {&u->numbers, &u->scales, &u->zeros, &u->offsets, &u->batch};
     size_t size = (RUN_VALUES + RUN_SLACK) * sizeof(float);
     for (size_t i = 0; i < COUNT_OF(buffers); i++)
-        *buffers[i] = memset(unpacker_room(u, &(spare){0}, size), 0, size);
-    u->sums = unpacker_room(u, &(spare){0}, RUNNING_SUMS_BYTES);
+        *buffers[i] = memset(buffer_room(a, &(buffer){0}, size), 0, size);
+    u->sums = buffer_room(a, &(buffer){0}, RUNNING_SUMS_BYTES);
     return u;
 }
 

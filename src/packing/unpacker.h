@@ -5,6 +5,7 @@
 
 #include "base/checked.h"
 #include "codec/tile.h"
+#include "packing/buffer.h"
 #include "packing/census.h"
 #include "packing/download.h"
 #include "packing/kernels.h"
@@ -22,12 +23,6 @@ typedef struct {
 typedef struct {
     uint64_t start, end;
 } range;
-
-/* Memory that is reused from one weight to the next. */
-typedef struct {
-    char *bytes;
-    size_t capacity;
-} spare;
 
 typedef struct {
     /* Once for each weight. It sets `lines` and `columns`. */
@@ -86,7 +81,7 @@ struct unpacker {
     } band; /* what `band_values` holds, transposed */
 
     running_sums *sums;
-    spare group_numbers, group_scales, group_zeros, strip_bytes, band_values;
+    buffer group_numbers, group_scales, group_zeros, strip_bytes, band_values;
     float *numbers, *scales, *zeros, *offsets, *batch; /* RUN_VALUES + RUN_SLACK each, aligned */
 };
 
@@ -95,9 +90,6 @@ void unpacker_begin(unpacker *u, const packed *p, assay_error *err);
 
 /* Sets `groups`, if the weight has an index that reorders its inputs. */
 assay_status unpacker_load_groups(unpacker *u, group_index *out);
-
-/* At least `size` bytes and a vector more, aligned. What it held may be lost. */
-void *unpacker_room(unpacker *u, spare *s, size_t size);
 
 /* Some bytes of a part. They stay valid until more of that part is fetched. */
 assay_status unpacker_fetch(unpacker *u, part_role role, range bytes, const char **out);

@@ -20,6 +20,8 @@ bool view_is_dense(const tensor *t);
 uint64_t view_band_count(const tensor *t);
 uint64_t view_band_holding(const tensor *t, uint64_t element);
 band view_band(const tensor *t, uint64_t index);
-assay_status view_gather(window *w, const tensor *t, band b, char *out, assay_error *err);
+
+/* `staging` has STAGING_BYTES: see gather.h. */
+assay_status view_gather(window *w, const tensor *t, band b, char *staging, char *out, assay_error *err);
 
 #endif

@@ -120,6 +120,13 @@ uint64_t weight_bytes(const weight *w) {
     return bytes;
 }
 
+bool weight_is_damaged(const weight *w) {
+    for (size_t i = 0; weight_part(w, i); i++)
+        if (weight_part(w, i)->unreadable)
+            return true;
+    return false;
+}
+
 const char *weight_type_name(const weight *w) {
     return w->packed ? w->packed->type_name : w->data->type->name;
 }

@@ -46,6 +46,9 @@ uint64_t weight_parameters(const weight *w);   /* UNKNOWN_COUNT if the packing h
 uint64_t weight_bytes(const weight *w);        /* of all its parts */
 const char *weight_type_name(const weight *w); /* "BF16", "Q4_K", "GPTQ 4-bit" */
 
+/* Whether any of its bytes are cut off or misplaced. */
+bool weight_is_damaged(const weight *w);
+
 /* A few packings pad the shape, and some hide it: `shape` is then the padded one, or that of the codes. */
 bool weight_shape_is_exact(const weight *w);
 

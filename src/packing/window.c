@@ -31,3 +31,14 @@ size_t best_read_bytes(const store_file *file) {
     size_t efficient = file->store->efficient_read_bytes;
     return MAX_OF(LOCAL_READ_BYTES, efficient - efficient / 256);
 }
+
+bool span_absorbs(file_span *span, file_span next) {
+    if (!span->file || span->file != next.file || next.offset < span->offset ||
+        next.offset > span->offset + span->bytes + GAP_WORTH_READING)
+        return false;
+    uint64_t bytes = MAX_OF(span->bytes, next.offset + next.bytes - span->offset);
+    if (bytes > best_read_bytes(span->file))
+        return false;
+    span->bytes = bytes;
+    return true;
+}

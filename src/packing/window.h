@@ -25,4 +25,16 @@ assay_status window_fetch(window *w, const store_file *file, uint64_t offset, si
 #define LOCAL_READ_BYTES (256 * KIB)
 size_t best_read_bytes(const store_file *file);
 
+/* A gap up to this long, such as alignment or a zip entry's header, costs less than another read. */
+#define GAP_WORTH_READING (4 * KIB)
+
+/* Bytes that one read can fetch. Those that it can't have no `file`. */
+typedef struct {
+    const store_file *file;
+    uint64_t offset, bytes;
+} file_span;
+
+/* Extends `span` over `next`, if they are neighbours and together not too long for one read. */
+bool span_absorbs(file_span *span, file_span next);
+
 #endif

@@ -1,6 +1,7 @@
 """The `diff` command, against numpy in float64."""
 
 import json
+from pathlib import Path
 
 import gguf
 import ml_dtypes
@@ -17,6 +18,8 @@ from support.models import (
 )
 from support.torch_files import write_torch
 from support.writers import write, write_gguf, write_safetensors
+
+pytest_plugins = "support.hub_fixture"
 
 RANDOM = np.random.default_rng(0)
 
@@ -93,6 +96,49 @@ def test_measures_agree_with_numpy_at_any_scale_and_on_any_number_of_threads(isa
     for name, row in listings[0].items():
         assert_measures(row, a[name], b[name])
         assert row["identical"] is False
+
+
+def test_no_digit_of_a_wide_value_is_lost_whatever_its_type_order_or_store(hub):
+    whole = np.arange(35).reshape(5, 7) * 4096 + 2**62
+    off_by_one = whole + (whole == whole[3, 2])
+    real, small = RANDOM.normal(0, 1, (5, 7)), (whole % 2**20 + 2**30).astype(np.int32)
+    pairs = {
+        "long": (whole, off_by_one, 1),
+        "negative": (-whole, -off_by_one, 1),
+        "beside a double": (off_by_one, whole.astype(np.float64), 1),
+        "equal to a double": (whole, whole.astype(np.float64), 0),
+        "unsigned": (whole.astype(np.uint64) * 3, off_by_one.astype(np.uint64) * 3, 3),
+        "transposed long": (whole.T, off_by_one.T, 1),
+        "transposed int": (small.T, (small + 1).T, 1),
+        "transposed double": (real.T, np.nextafter(real, 9).T, (np.nextafter(real, 9) - real).max()),
+    }
+    for side in 0, 1:
+        write_torch(f"{side}/pytorch_model.bin", {name: pair[side] for name, pair in pairs.items()})
+    hub.add("org/other", Path("1"))
+    for other in "1", "hf://org/other":
+        found = {
+            name: (r["identical"], r["max_abs"]) for name, r in rows("diff", "0", other, status=1).items()
+        }
+        assert found == {name: (gap == 0, gap) for name, (_, _, gap) in pairs.items()}
+
+    write_gguf("little", {}, {"w": (27, whole.shape, whole.tobytes())})
+    write_gguf("big", {}, {"w": (27, whole.shape, off_by_one.astype(">i8").tobytes())}, order=">")
+    assert rows("diff", "little", "big", status=1)["w"]["max_abs"] == 1
+
+
+def test_a_conversion_that_rounds_doubles_is_a_difference():
+    name = "model.layers.0.self_attn.q_proj.weight"
+    write_llama(tensors=llama_tensors() | {name: llama_tensors()[name].astype(np.float64) * (1 + 1e-12)})
+    write_llama_gguf("m.gguf")
+    listed = rows("diff", "llama", "m.gguf", status=1)
+    assert [each for each in listed if not listed[each]["identical"]] == [name]
+
+
+def test_measures_beyond_the_range_of_a_double_are_unknown():
+    write_safetensors("a", {"huge": np.full(9, 1e200), "tiny": np.full(9, 1e-200)})
+    write_safetensors("b", {"huge": np.full(9, 2e200), "tiny": np.full(9, 2e-200)})
+    listed = rows("diff", "a", "b", status=1).values()
+    assert [(row["max_abs"], row["rmse"]) for row in listed] == [(1e200, None), (1e-200, None)]
 
 
 def test_a_quantization_is_measured_by_its_decoded_values():

@@ -106,9 +106,10 @@ static outcome add_share(const crossing *c, filling *f, const holders *role, uin
             part->first += expert * part->axes[0].stride;
             part->axes[0].size = 1;
         }
+        strided *simple = NEW(p->arena, strided);
+        *simple = strided_simplified(part);
         PUSH(p->arena, p->stretches,
-             (stretch){join(c, index, f->target), source, target, strided_simplified(part), f->values,
-                       f->conversion});
+             (stretch){join(c, index, f->target), source, target, simple, f->values, f->conversion});
         f->values = count_add(f->values, strided_count(part));
     }
     return p->stretches.count <= MAX_TENSORS ? FITS : UNDESCRIBED;

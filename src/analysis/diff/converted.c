@@ -79,9 +79,13 @@ static void transpose(matrix *m, shape target) {
     }
 }
 
+static bool is_arithmetic(transform_kind kind) {
+    return kind == TRANSFORM_PLUS || kind == TRANSFORM_TIMES || kind == TRANSFORM_NEG_EXP;
+}
+
 static bool moves_values(transform_kind kind) {
-    return kind != TRANSFORM_SAME && kind != TRANSFORM_PLUS && kind != TRANSFORM_TIMES &&
-           kind != TRANSFORM_NEG_EXP && kind != TRANSFORM_STACKED && kind != TRANSFORM_FUSED;
+    return kind != TRANSFORM_SAME && !is_arithmetic(kind) && kind != TRANSFORM_STACKED &&
+           kind != TRANSFORM_FUSED;
 }
 
 static bool apply_step(const transform *step, shape target, matrices *m) {
@@ -126,15 +130,34 @@ converted converted_order(const conversion *c, shape source, bool stacked, shape
     return out;
 }
 
-void convert_values(const conversion *c, float *values, size_t count) {
+static void compute(const transform *step, float *values, size_t count) {
+    float operand = (float)step->arguments[0];
+    for (size_t i = 0; step->kind == TRANSFORM_PLUS && i < count; i++)
+        values[i] += operand;
+    for (size_t i = 0; step->kind == TRANSFORM_TIMES && i < count; i++)
+        values[i] *= operand;
+    for (size_t i = 0; step->kind == TRANSFORM_NEG_EXP && i < count; i++)
+        values[i] = -expf(values[i]);
+}
+
+static double computed(const transform *step, double value) {
+    float narrow = (float)value;
+    compute(step, &narrow, 1);
+    return narrow;
+}
+
+void convert_values(const conversion *c, value_form form, void *values, size_t count) {
+    double *doubles = values;
+    exact_value *exact = values;
     for (size_t s = 0; c && s < c->steps.count; s++) {
-        transform_kind kind = c->steps.items[s].kind;
-        float operand = (float)c->steps.items[s].arguments[0];
-        for (size_t i = 0; kind == TRANSFORM_PLUS && i < count; i++)
-            values[i] += operand;
-        for (size_t i = 0; kind == TRANSFORM_TIMES && i < count; i++)
-            values[i] *= operand;
-        for (size_t i = 0; kind == TRANSFORM_NEG_EXP && i < count; i++)
-            values[i] = -expf(values[i]);
+        const transform *step = &c->steps.items[s];
+        if (!is_arithmetic(step->kind))
+            continue;
+        if (form == VALUES_FLOAT)
+            compute(step, values, count);
+        for (size_t i = 0; form == VALUES_DOUBLE && i < count; i++)
+            doubles[i] = computed(step, doubles[i]);
+        for (size_t i = 0; form == VALUES_EXACT && i < count; i++)
+            exact[i] = (exact_value){computed(step, exact[i].rounded)};
     }
 }

@@ -17,7 +17,7 @@ typedef struct {
  */
 converted converted_order(const conversion *c, shape source, bool stacked, shape target);
 
-/* The steps that act on each value. */
-void convert_values(const conversion *c, float *values, size_t count);
+/* The steps that act on each value. Converters take those in floats. */
+void convert_values(const conversion *c, value_form form, void *values, size_t count);
 
 #endif

@@ -34,7 +34,7 @@ static void join_alike(pairing *p, size_t in_a, size_t in_b) {
                           ? shape_equal(without_outer_ones(a->shape), without_outer_ones(b->shape))
                           : shape_equal(a->shape, b->shape);
     if (same_shape)
-        PUSH(p->arena, p->stretches, (stretch){at, a, b, .order = strided_run(0, shape_elements(a->shape))});
+        PUSH(p->arena, p->stretches, (stretch){at, a, b});
     else if (weight_shape_fits(a, b->shape) || weight_shape_fits(b, a->shape))
         joined->incomparable = "the packing hides its shape";
     else

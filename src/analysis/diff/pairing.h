@@ -17,10 +17,14 @@ typedef struct {
 typedef struct {
     size_t pair;
     const weight *source, *target;
-    strided order;
+    const strided *order; /* NULL for all of it, as it is */
     uint64_t target_first;
     const conversion *steps; /* NULL between like formats */
 } stretch;
+
+static inline strided stretch_order(const stretch *s) {
+    return s->order ? *s->order : strided_run(0, shape_elements(s->source->shape));
+}
 
 typedef struct {
     arena *arena;

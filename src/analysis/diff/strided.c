@@ -62,54 +62,21 @@ strided strided_band(const strided *s, uint64_t most, uint64_t index, uint64_t *
 typedef struct {
     weight_reader *reader;
     const weight *weight;
-    float *buffer;
-    size_t room;
-    uint64_t out_strides[MAX_AXES];
-    assay_error *err;
-} gatherer;
+    value_form form;
+    char *buffer;
+} decoder;
 
-static void copy_axes(const gatherer *g, const strided *s, size_t at, const float *from, float *to) {
-    axis a = s->axes[at];
-    if (at + 1 == s->rank && a.stride == 1) {
-        memcpy(to, from, a.size * sizeof *to);
-        return;
-    }
-    for (uint64_t i = 0; i < a.size; i++, from += a.stride, to += g->out_strides[at]) {
-        if (at + 1 == s->rank)
-            *to = *from;
-        else
-            copy_axes(g, s, at + 1, from, to);
-    }
+static assay_status fetch(void *context, uint64_t first, size_t count, const char **out, assay_error *err) {
+    const decoder *d = context;
+    *out = d->buffer;
+    return weight_read_as(d->reader, d->weight, d->form, first, count, d->buffer, err);
 }
 
-/* Halves the axis with the longest stride until what is left lies close enough together for one read. */
-static assay_status gather(const gatherer *g, strided s, float *out) {
-    uint64_t span = 1;
-    size_t widest = 0;
-    for (size_t i = 0; i < s.rank; i++) {
-        span += (s.axes[i].size - 1) * s.axes[i].stride;
-        if (s.axes[i].size > 1 && (s.axes[widest].size == 1 || s.axes[i].stride > s.axes[widest].stride))
-            widest = i;
-    }
-    if (span <= g->room) {
-        TRY(weight_read(g->reader, g->weight, s.first, (size_t)span, g->buffer, g->err));
-        copy_axes(g, &s, 0, g->buffer, out);
-        return ASSAY_OK;
-    }
-    strided rest = s;
-    uint64_t half = s.axes[widest].size /= 2;
-    rest.axes[widest].size -= half;
-    rest.first += half * s.axes[widest].stride;
-    TRY(gather(g, s, out));
-    return gather(g, rest, out + half * g->out_strides[widest]);
-}
-
-assay_status strided_read(weight_reader *r, const weight *w, const strided *s, float *buffer, size_t room,
-                          float *out, assay_error *err) {
+assay_status strided_read(weight_reader *r, const weight *w, const strided *s, value_form form, char *work,
+                          void *out, assay_error *err) {
     if (strided_is_run(s))
-        return weight_read(r, w, s->first, (size_t)s->axes[0].size, out, err);
-    gatherer g = {r, w, buffer, room, .err = err};
-    for (uint64_t i = s->rank, stride = 1; i-- > 0; stride *= s->axes[i].size)
-        g.out_strides[i] = stride;
-    return gather(&g, *s, out);
+        return weight_read_as(r, w, form, s->first, (size_t)s->axes[0].size, out, err);
+    size_t width = value_bytes(w, form), room = (STRIDED_WORK_BYTES - STAGING_BYTES) / width;
+    element_source source = {fetch, &(decoder){r, w, form, work + STAGING_BYTES}, width, room, room, work};
+    return gather(&source, s->first, s->axes, s->rank, out, err);
 }

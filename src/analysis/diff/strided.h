@@ -2,13 +2,10 @@
 #ifndef ASSAY_ANALYSIS_DIFF_STRIDED_H
 #define ASSAY_ANALYSIS_DIFF_STRIDED_H
 
+#include "packing/gather.h"
 #include "packing/reader.h"
 
 #define MAX_AXES 7
-
-typedef struct {
-    uint64_t size, stride; /* in values of the weight */
-} axis;
 
 typedef struct {
     uint64_t first;
@@ -33,8 +30,9 @@ static inline bool strided_is_run(const strided *simplified) {
 uint64_t strided_band_count(const strided *s, uint64_t most);
 strided strided_band(const strided *s, uint64_t most, uint64_t index, uint64_t *start);
 
-/* Reads the values to `out`, through a buffer of `room` floats. */
-assay_status strided_read(weight_reader *r, const weight *w, const strided *s, float *buffer, size_t room,
-                          float *out, assay_error *err);
+/* Reads the values to `out`, working in STRIDED_WORK_BYTES at `work`. */
+#define STRIDED_WORK_BYTES (STAGING_BYTES + MIB)
+assay_status strided_read(weight_reader *r, const weight *w, const strided *s, value_form form, char *work,
+                          void *out, assay_error *err);
 
 #endif

@@ -4,7 +4,7 @@
 /* Two sets of sums, so that each multiply-add need not wait for the one before. */
 enum { WAYS = 2 };
 
-size_t ISA(distance_of_vectors)(distance *out, const float *a, const float *b, size_t count) {
+size_t ISA(distance_of_floats)(distance *out, const float *a, const float *b, size_t count) {
     vfloat largest[WAYS] = {0}, dd[WAYS] = {0}, aa[WAYS] = {0}, bb[WAYS] = {0}, ab[WAYS] = {0};
     count -= count % (WAYS * LANES);
     for (size_t i = 0; i < count; i += WAYS * LANES) {
@@ -28,5 +28,29 @@ size_t ISA(distance_of_vectors)(distance *out, const float *a, const float *b, s
         total.products += (double)sums[3][lane];
     }
     *out = total;
+    return count;
+}
+
+size_t ISA(distance_of_doubles)(distance *out, const double *a, const double *b, size_t count) {
+    vdouble largest = {0}, dd = {0}, aa = {0}, bb = {0}, ab = {0};
+    vlong finite = {0}, unlike = {0};
+    count -= count % DOUBLE_LANES;
+    for (size_t i = 0; i < count; i += DOUBLE_LANES) {
+        vdouble x = LOAD(vdouble, a + i), y = LOAD(vdouble, b + i);
+        vlong both = x * 0 == y * 0, equal = x == y, x_is_nan = vis_nan(x), y_is_nan = vis_nan(y);
+        finite -= both;
+        unlike -= ~(both | equal | (x_is_nan & y_is_nan));
+        x = (vdouble)((vlong)x & both);
+        y = (vdouble)((vlong)y & both);
+        largest = max_f64(abs_f64(x - y), largest);
+        dd += (x - y) * (x - y);
+        aa += x * x;
+        bb += y * y;
+        ab += x * y;
+    }
+    *out = (distance){0};
+    for (size_t i = 0; i < DOUBLE_LANES; i++)
+        distance_merge(out, &(distance){(uint64_t)finite[i], (uint64_t)unlike[i], largest[i], dd[i], aa[i],
+                                        bb[i], ab[i]});
     return count;
 }

@@ -1,4 +1,4 @@
-/* The types that store each value on its own, and that a float holds exactly. */
+/* The types that store each value on its own. */
 #include "codec/kernels.h"
 #include "codec/minifloat.h"
 
@@ -77,4 +77,22 @@ converter_table ISA(plain_converters) = {
     [TYPE_I8] = convert_i8,
     [TYPE_U16] = convert_u16,
     [TYPE_I16] = convert_i16,
+};
+
+#define WIDENER(name, type)                                                                                  \
+    static void widen_##name(double *restrict out, const void *restrict stored, size_t count) {              \
+        for (size_t i = 0; i < count; i++)                                                                   \
+            out[i] = (double)LOAD(type, (const char *)stored + i * sizeof(type));                            \
+    }
+
+WIDENER(f32, float)
+WIDENER(f64, double)
+WIDENER(u32, uint32_t)
+WIDENER(i32, int32_t)
+WIDENER(u64, uint64_t)
+WIDENER(i64, int64_t)
+
+widener_table ISA(plain_wideners) = {
+    [TYPE_F32] = widen_f32, [TYPE_F64] = widen_f64, [TYPE_U32] = widen_u32,
+    [TYPE_I32] = widen_i32, [TYPE_U64] = widen_u64, [TYPE_I64] = widen_i64,
 };

@@ -1,80 +1,88 @@
-/* The careful way to moments, which any values can take: one pass for their range, then two in that range. */
+/* The careful way to moments, which any values can take: one pass for their range and mean, and one for their
+ * distances from that. */
 #include "codec/kernels/sums.h"
 
-enum { WIDTH = LANES / 2 };
-
 /* Past the end there are NaNs. */
-INLINE vdouble load_padded(const char *values, size_t at, size_t count) {
-    if (count - at >= WIDTH)
-        return LOAD(vdouble, values + at * sizeof(double));
+INLINE vdouble load_rest(const char *values, size_t count) {
     vdouble rest = (vdouble){0} + NAN;
-    memcpy(&rest, values + at * sizeof(double), (count - at) * sizeof(double));
+    for (size_t i = 0; i < count % DOUBLE_LANES; i++)
+        rest[i] = LOAD(double, values + (count - 1 - i) * sizeof(double));
     return rest;
 }
 
-INLINE vdouble magnitude_of(vdouble x) {
-    return (vdouble)((vlong)x & INT64_MAX);
+/* Calls `add` on each vector of the values, times `unit`. */
+INLINE void sweep(void *sums, void add(void *, vdouble), const char *values, size_t count, double unit) {
+    for (size_t i = 0; i < count / DOUBLE_LANES; i++)
+        add(sums, LOAD(vdouble, values + i * VECTOR_BYTES) * unit);
+    if (count % DOUBLE_LANES > 0)
+        add(sums, load_rest(values, count) * unit);
 }
 
-INLINE vlong is_finite(vdouble x) {
-    return magnitude_of(x) < INFINITY;
+INLINE vdouble if_finite(vdouble x) {
+    return (vdouble)((vlong)x & (abs_f64(x) < INFINITY));
 }
 
-INLINE vdouble choose(vlong mask, vdouble yes, vdouble no) {
-    return (vdouble)vselect_int((vint)mask, (vint)yes, (vint)no);
+typedef struct {
+    vlong finite, zeros, inf;
+    vdouble min, max, sum, sum_abs;
+} first_sums;
+
+INLINE void add_first(void *sums, vdouble x) {
+    first_sums *s = sums;
+    s->finite -= abs_f64(x) < INFINITY;
+    s->zeros -= x == 0;
+    s->inf -= abs_f64(x) == INFINITY;
+    s->min = min_f64(x + x * 0, s->min); /* an infinity becomes a NaN */
+    s->max = max_f64(x + x * 0, s->max);
+    s->sum += if_finite(x);
+    s->sum_abs += abs_f64(if_finite(x));
 }
 
-static moments counts_and_range(const char *values, size_t count) {
-    vlong finite = {0}, zeros = {0}, inf = {0};
-    vdouble min = (vdouble){0} + INFINITY, max = -min;
-    for (size_t i = 0; i < count; i += WIDTH) {
-        vdouble x = load_padded(values, i, count);
-        finite -= is_finite(x);
-        zeros -= x == 0;
-        inf -= magnitude_of(x) == INFINITY;
-        x += x * 0; /* an infinity becomes a NaN, which loses every comparison */
-        min = choose(x < min, x, min);
-        max = choose(x > max, x, max);
-    }
-    moments m = {.min = INFINITY, .max = -INFINITY};
-    for (int i = 0; i < WIDTH; i++) {
-        m.finite += (uint64_t)finite[i];
-        m.zeros += (uint64_t)zeros[i];
-        m.inf += (uint64_t)inf[i];
-        m.min = MIN_OF(m.min, min[i]);
-        m.max = MAX_OF(m.max, max[i]);
+static moments first_pass(const char *values, size_t count, double unit) {
+    first_sums s = {.min = (vdouble){0} + INFINITY, .max = (vdouble){0} - INFINITY};
+    sweep(&s, add_first, values, count, unit);
+    moments m = {.min = INFINITY, .max = -INFINITY, .sum = total_of(s.sum), .sum_abs = total_of(s.sum_abs)};
+    for (int i = 0; i < DOUBLE_LANES; i++) {
+        m.finite += (uint64_t)s.finite[i];
+        m.zeros += (uint64_t)s.zeros[i];
+        m.inf += (uint64_t)s.inf[i];
+        m.min = MIN_OF(m.min, s.min[i]);
+        m.max = MAX_OF(m.max, s.max[i]);
     }
     m.nan = count - m.finite - m.inf;
     return m;
 }
 
-static void add_sums(moments *m, const char *values, size_t count) {
-    enum { SAFE_EXPONENT = 400, SHIFT = 700 };
-    double largest = moments_max_abs(m);
-    m->exponent = largest > ldexp(1, SAFE_EXPONENT) ? SHIFT : largest < ldexp(1, -SAFE_EXPONENT) ? -SHIFT : 0;
-    double unit = ldexp(1, -m->exponent);
+typedef struct {
+    vdouble spread;
+    double mean;
+} second_sums;
 
-    vdouble sum = {0}, sum_abs = {0}, spread = {0};
-    for (size_t i = 0; i < count; i += WIDTH) {
-        vdouble x = load_padded(values, i, count) * unit;
-        x = choose(is_finite(x), x, (vdouble){0});
-        sum += x;
-        sum_abs += magnitude_of(x);
-    }
-    m->sum = total_of(sum);
-    m->sum_abs = total_of(sum_abs);
+INLINE void add_second(void *sums, vdouble x) {
+    second_sums *s = sums;
+    vdouble distance = if_finite(x - s->mean);
+    s->spread += distance * distance;
+}
 
-    double mean = m->sum / (double)m->finite;
-    for (size_t i = 0; i < count; i += WIDTH) {
-        vdouble distance = load_padded(values, i, count) * unit - mean;
-        spread += choose(is_finite(distance), distance * distance, (vdouble){0});
+/* Where squares would leave a double's range, the sums are of the values times a power of two. */
+static void add_spread(moments *m, const char *values, size_t count) {
+    enum { SHIFT = 700 };
+    double largest = moments_max_abs(m), unit = 1;
+    if (UNLIKELY(largest > 0x1p400 || largest < 0x1p-400)) {
+        m->exponent = largest > 1 ? SHIFT : -SHIFT;
+        unit = ldexp(1, -m->exponent);
+        moments scaled = first_pass(values, count, unit);
+        m->sum = scaled.sum;
+        m->sum_abs = scaled.sum_abs;
     }
-    m->spread = total_of(spread);
+    second_sums s = {.mean = m->sum / (double)m->finite};
+    sweep(&s, add_second, values, count, unit);
+    m->spread = total_of(s.spread);
 }
 
 void ISA(reduce_f64)(moments *m, const void *values, size_t count) {
-    moments part = counts_and_range(values, count);
+    moments part = first_pass(values, count, 1);
     if (part.finite > part.zeros)
-        add_sums(&part, values, count);
+        add_spread(&part, values, count);
     moments_merge(m, &part);
 }

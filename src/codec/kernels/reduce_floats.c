@@ -58,13 +58,8 @@ void ISA(reduce_f32)(moments *m, const void *values, size_t count) {
     size_t steps = count * sizeof(float) / STEP_BYTES;
     size_t done = steps > 0 && sum_f32(m, values, steps) ? steps * STEP_BYTES / sizeof(float) : 0;
     for (size_t n; (n = MIN_OF(count - done, BATCH_VALUES)) > 0; done += n) {
-        const float *floats = (const void *)((const char *)values + done * sizeof(float));
-        double batch[BATCH_VALUES];
-        size_t i = 0;
-        for (; i + LANES / 2 <= n; i += LANES / 2)
-            STORE(vdouble, batch + i, vload_widened(floats + i));
-        for (; i < n; i++)
-            batch[i] = LOAD(float, floats + i);
+        _Alignas(64) double batch[BATCH_VALUES];
+        ISA(plain_wideners)[TYPE_F32](batch, (const char *)values + done * sizeof(float), n);
         ISA(reduce_f64)(m, batch, n);
     }
 }

@@ -27,7 +27,7 @@ typedef struct {
 INLINE vdouble add_widened(vdouble total, vfloat part) {
     float lanes[LANES];
     vstore(lanes, part);
-    return total + (vload_widened(lanes) + vload_widened(lanes + LANES / 2));
+    return total + (vload_widened(lanes) + vload_widened(lanes + DOUBLE_LANES));
 }
 
 INLINE void carry(tile_sums *totals, float_sums part) {
@@ -38,7 +38,7 @@ INLINE void carry(tile_sums *totals, float_sums part) {
 
 INLINE double total_of(vdouble lanes) {
     double total = 0;
-    for (int i = 0; i < LANES / 2; i++)
+    for (int i = 0; i < DOUBLE_LANES; i++)
         total += lanes[i];
     return total;
 }
