@@ -70,6 +70,28 @@ void put_abridged(builder *b, str s, size_t max_characters) {
         put_c(b, "...");
 }
 
+static bool is_shown_as_it_is(str s) {
+    while (s.size > 0) {
+        uint32_t character = utf8_next(&s);
+        if (character == INVALID_UTF8 || is_control_character(character))
+            return false;
+    }
+    return true;
+}
+
+/* Between plain quotes a control character would be shown as an escape, which a shell takes literally. */
+static void put_dollar_quoted(builder *b, str word) {
+    put_c(b, "$'");
+    for (size_t i = 0; i < word.size; i++) {
+        char c = word.data[i];
+        if (c >= ' ' && c <= '~' && c != '\'' && c != '\\')
+            put_char(b, c);
+        else
+            put_format(b, "\\%03o", (uint8_t)c);
+    }
+    put_char(b, '\'');
+}
+
 void put_shell_word(builder *b, str word) {
     static const char harmless[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,/:@";
     size_t plain = 0;
@@ -77,6 +99,10 @@ void put_shell_word(builder *b, str word) {
         plain++;
     if (plain == word.size && plain > 0) {
         put(b, word);
+        return;
+    }
+    if (!is_shown_as_it_is(word)) {
+        put_dollar_quoted(b, word);
         return;
     }
     put_char(b, '\'');

@@ -3,7 +3,6 @@
 import csv
 import io
 import json
-import shlex
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +11,7 @@ import yaml
 from support.adapters import write_peft
 from support.command import failure, findings, result, run, text
 from support.models import TEMPLATE, llama_config, llama_tensors, write_llama, write_llama_gguf
+from support.processes import output
 from support.writers import write, write_safetensors
 
 CARD = "---\nbase_model: org/modèle\n---\n# Title\n"
@@ -169,11 +169,12 @@ def test_integers_that_differ_beyond_a_doubles_digits_are_changed():
     assert result("diff", a, b, status=1)["tensors"][0]["status"] == "changed"
 
 
-def test_a_suggested_source_survives_a_shell():
-    for name in "a $(x)", "b":
+@pytest.mark.parametrize("awkward", ["a $(x)", "a\n1'\\é"])
+def test_a_suggested_source_survives_a_shell(awkward):
+    for name in awkward, "b":
         write_llama_gguf(f"two/{name}.gguf")
     suggested = failure("info", "two").partition("as in ")[2].partition(". To choose")[0]
-    assert shlex.split(suggested) == ["two/a $(x).gguf"]
+    assert output("bash", "-c", f"printf %s {suggested}") == f"two/{awkward}.gguf"
 
 
 @pytest.mark.parametrize(
