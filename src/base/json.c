@@ -20,6 +20,10 @@ void json_fail(json_reader *j, const char *problem) {
     cursor_fail(j->in, CURSOR_STOPPED);
 }
 
+static inline bool is_past(const json_reader *j, size_t count, size_t limit) {
+    return UNLIKELY(count > limit) && j->dialect != JSON_OWN;
+}
+
 /* Moves the current key out of memory that is about to be reused. */
 static void keep_key(json_reader *j) {
     if (j->key.data == j->kept_key.data)
@@ -82,7 +86,7 @@ static void fail_expecting(json_reader *j, const char *expectation) {
 void json_enter(json_reader *j, char bracket) {
     if (peek(j) != bracket)
         fail_expecting(j, bracket == '{' ? "expected an object" : "expected an array");
-    else if (++j->depth > JSON_MAX_DEPTH)
+    else if (is_past(j, ++j->depth, JSON_MAX_DEPTH))
         json_fail(j, JSON_TOO_DEEP);
     else
         j->in->at++;
@@ -153,7 +157,7 @@ static uint32_t take_escape(json_reader *j, str *rest) {
     }
     *rest = str_drop(*rest, 6);
     if (high >= 0xD800 && high < 0xE000)
-        return j->dialect == JSON_PYTHON ? REPLACEMENT_CHARACTER : INVALID_UTF8;
+        return j->dialect == JSON_STRICT ? INVALID_UTF8 : REPLACEMENT_CHARACTER;
     return high;
 }
 
@@ -186,7 +190,7 @@ static str unescape_string(json_reader *j) {
             c->at++;
             return builder_str(&j->unescaped);
         }
-        if (j->unescaped.size > JSON_MAX_TOKEN_BYTES)
+        if (is_past(j, j->unescaped.size, JSON_MAX_TOKEN_BYTES))
             json_fail(j, "a string past the limit of 128 MiB");
         else if ((uint8_t)*c->at < ' ')
             fail_expecting(j, "a line break or control character inside a string");
@@ -325,7 +329,7 @@ static datum read_object(json_reader *j, arena *a) {
 }
 
 datum json_value(json_reader *j, arena *a) {
-    if (++j->values_built > JSON_MAX_VALUES)
+    if (is_past(j, ++j->values_built, JSON_MAX_VALUES))
         json_fail(j, "more values than the limit of 8 million");
     switch (peek(j)) {
     case '{': return read_object(j, a);
@@ -369,14 +373,22 @@ str json_problem(json_reader *j, arena *a) {
                       j->problem ? j->problem : "the text could not be read");
 }
 
-const datum *json_parse(arena *a, str document) {
+static const datum *parse(arena *a, str document, json_dialect dialect) {
     assay_error unused;
     arena *scratch = arena_child(a);
     cursor c = cursor_make(scratch, &unused);
     cursor_open_memory(&c, &document);
-    json_reader j = json_begin(&c, JSON_PYTHON);
+    json_reader j = json_begin(&c, dialect);
     datum value = json_value(&j, a);
     json_end(&j);
     arena_free(scratch);
     return json_ok(&j) ? datum_keep(a, value) : NULL;
+}
+
+const datum *json_parse(arena *a, str document) {
+    return parse(a, document, JSON_PYTHON);
+}
+
+const datum *json_parse_own(arena *a, str document) {
+    return parse(a, document, JSON_OWN);
 }

@@ -14,7 +14,8 @@
 
 typedef enum {
     JSON_STRICT, /* RFC 8259, as in a safetensors header */
-    JSON_PYTHON  /* also NaN, Infinity and lone surrogates, as Python's json module reads them */
+    JSON_PYTHON, /* also NaN, Infinity and lone surrogates, as Python's json module reads them */
+    JSON_OWN     /* written by this library, and so not held to the limits above */
 } json_dialect;
 
 typedef struct {
@@ -77,5 +78,6 @@ str json_problem(json_reader *j, arena *a);
 
 /* A whole document that is already in memory, in Python's dialect. NULL if it is not JSON. */
 const datum *json_parse(arena *a, str document);
+const datum *json_parse_own(arena *a, str document); /* the same for JSON_OWN */
 
 #endif

@@ -27,10 +27,9 @@ static assay_status read_fields(void *context, assay_error *err) {
     c->arena = arena_create();
     builder json = {.arena = arena_child(c->arena)};
     TRY(assay_result_write(c->result, &(assay_output){ASSAY_JSON, .write = collect, .context = &json}, err));
-    const datum *root = json_parse(c->arena, builder_str(&json));
+    const datum *root = json_parse_own(c->arena, builder_str(&json));
     if (!root)
-        return FAIL(err, ASSAY_NO_MEMORY,
-                    "the result has more than the limit of 8,000,000 fields. Narrow it, or write it as JSON");
+        return FAIL(err, ASSAY_USAGE, "this result has no fields");
     arena_free(json.arena);
     c->fields = arena_copy(c->arena, &(fields){*root, c->arena}, 1, sizeof(fields));
     return ASSAY_OK;
