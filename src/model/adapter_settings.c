@@ -8,6 +8,7 @@
 
 #define PEFT_DEFAULT 8 /* of both r and lora_alpha */
 #define MAX_PARAMETER_TARGETS 16
+#define LONGEST_KEY 1024 /* hashing every ending of a longer name would take quadratic time */
 
 /* A file chooses how many patterns there are, and how slow. Past this much processor time, the pairs that are
  * left have no known rank or scale. Real configs take milliseconds. */
@@ -47,7 +48,8 @@ static pattern_table pattern_table_make(arena *a, const datum *table) {
 static const member *pattern_table_find(const pattern_table *t, str module, uint64_t deadline) {
     size_t first = NOT_FOUND;
     for (str rest = module, field; rest.data; str_split(&rest, '.', &field))
-        first = MIN_OF(first, map_find(&t->keys, rest));
+        if (rest.size <= LONGEST_KEY)
+            first = MIN_OF(first, map_find(&t->keys, rest));
     for (size_t i = 0; i < t->irregular.count && t->irregular.items[i] < first; i++) {
         pattern *p = t->patterns[t->irregular.items[i]];
         if ((i + 1) % MATCHES_PER_LOOK == 0 && processor_ms() > deadline)
