@@ -30,5 +30,5 @@ void fuzz(arena *a, str input) {
         abort();
     put_preview(&(builder){.arena = a}, value, 40);
     json_problem(&j, a);
-    yaml_parse(a, input, &text);
+    rewritten(a, yaml_parse(a, input, &text));
 }

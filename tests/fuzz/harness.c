@@ -97,9 +97,8 @@ static void write_and_verify(arena *a, const assay_result *result, assay_syntax 
         ASSAY_OK)
         return;
     str rest = builder_str(&written);
-    if (syntax == ASSAY_JSON && !json_parse(a, rest) && !str_contains(rest, "[[[[[[[[") &&
-        !str_contains(rest, "}}}}"))
-        abort(); /* a value at the limit of nesting passes it once it is inside a result */
+    if (syntax == ASSAY_JSON && !json_parse_own(a, rest))
+        abort();
     while (rest.size > 0) {
         uint32_t character = utf8_next(&rest);
         if (character == INVALID_UTF8 || (character != '\n' && is_control_character(character)))
@@ -107,31 +106,54 @@ static void write_and_verify(arena *a, const assay_result *result, assay_syntax 
     }
 }
 
+typedef enum { ALONE, WITH_ITSELF, WITH_A_WEIGHT } second_operand;
+
+static const struct {
+    const char *command, *option, *value;
+    second_operand second;
+} runs[] = {
+    {"info", "metadata"},
+    {"meta"},
+    {"tensors", "fold"},
+    {"tensors", "roles"},
+    {"tensors", "group", "role"},
+    {"tensors", "group", "layer"},
+    {"tensors", "sort", "name"},
+    {"check", "deep"},
+    {"check", "explain"},
+    {"check", "set", "text_config.num_hidden_layers=2"},
+    {"stats", "histogram"},
+    {"stats", "sort", "l2"},
+    {"dump", "slice", "...,-3:", WITH_A_WEIGHT},
+    {"dump", "pool", "2x3", WITH_A_WEIGHT},
+    {"hash"},
+    {"fit"},
+    {"diff", .second = WITH_ITSELF},
+};
+
 void run_a_command(arena *a, store *s, const char *file, str input) {
-    static const struct {
-        const char *command, *flag;
-        size_t operands;
-    } runs[] = {
-        {"info", "metadata", 1},   {"tensors", "fold", 1}, {"check", "deep", 1}, {"check", "explain", 1},
-        {"stats", "histogram", 1}, {"hash", NULL, 1},      {"fit", NULL, 1},     {"diff", NULL, 2},
-    };
     assay_error err;
     assay_model handle = {.arena = a};
     if (model_open_at(a, "input", (source_place){s, file}, &(source_options){.threads = 1}, &handle.model,
                       &err) != ASSAY_OK)
         return;
-    const assay_operand operands[] = {{.model = &handle}, {.model = &handle}};
     size_t chosen = 0;
     for (size_t i = 0; i < input.size; i += 8)
         chosen += (uint8_t)input.data[i];
     chosen %= COUNT_OF(runs);
+    const weight_table *weights = &handle.model->weights;
+    assay_operand operands[] = {{.model = &handle}, {.model = &handle}};
+    if (runs[chosen].second == WITH_A_WEIGHT)
+        operands[1] = (assay_operand){weights->count > 0 ? weights->items[0].name.data : ""};
     assay_options *options;
     assay_result *result;
     assay_options_create(&options, NULL);
     assay_options_set(options, "threads", "1", NULL);
-    if (runs[chosen].flag)
-        assay_options_set(options, runs[chosen].flag, NULL, NULL);
-    if (assay_run(&result, runs[chosen].command, operands, runs[chosen].operands, options, NULL) == ASSAY_OK)
+    if (runs[chosen].option &&
+        assay_options_set(options, runs[chosen].option, runs[chosen].value, NULL) != ASSAY_OK)
+        abort();
+    if (assay_run(&result, runs[chosen].command, operands, runs[chosen].second == ALONE ? 1 : 2, options,
+                  NULL) == ASSAY_OK)
         for (assay_syntax syntax = ASSAY_TEXT; syntax <= ASSAY_CSV; syntax++)
             write_and_verify(a, result, syntax);
     assay_result_free(result);
