@@ -192,7 +192,7 @@ def test_names_beyond_torchs_own_are_listed(save):
         b"\x80\x04\x8c\x02os\x94\x8c\x05mkdir\x940h\x01\x93\x8c\x03ran\x85R.",
         b"(Vran\nios\nmkdir\n.",
         b"S'os'\nS'mkdir'\n\x93Vran\n\x85R.",
-        b"\x80\x04\x8c\x05torchq\x01\x8c\x02os\x94h\x01\x8c\x05mkdir\x93\x8c\x03ran\x85R.",  # a gap in the memo
+        b"\x80\x04\x8c\x05torchq\x01\x8c\x02os\x94h\x01\x8c\x05mkdir\x93\x8c\x03ran\x85R.",  # memo gap
         b"\x80\x02cos\nmkdir\nX\x03\0\0\0ran\x85R0N.",  # the result is thrown away
         b"\x80\x02cos\nmkdir\nX\x03\0\0\0ran\x85R\xff",  # it breaks after the call
     ],

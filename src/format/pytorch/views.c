@@ -139,6 +139,10 @@ static bool make_view(const found_tensor *found, const storage_table *storages, 
                           STR_ARG(str_take(stated, 100)));
         return false;
     }
+    if (pickled_sequence(pickled_at(found->arguments, ARGUMENT_SIZE)).count > MAX_RANK) {
+        log_tensor_defect(log, &rule_bad_header, name, "%s is past the limit of 64 dimensions", name.data);
+        return false;
+    }
     uint64_t first = pickled_count(pickled_at(found->arguments, ARGUMENT_OFFSET));
     if (!in || first == UNKNOWN_COUNT || !read_layout(log->arena, found->arguments, dtype, v)) {
         log_tensor_defect(log, &rule_bad_header, name, "%s has no usable storage, offset, size and stride",
