@@ -3,6 +3,7 @@
 #define ASSAY_ANALYSIS_FIT_H
 
 #include "analysis/fit_offload.h"
+#include "analysis/fit_working.h"
 #include "model/choices.h"
 
 #define MAX_CONTEXT ((uint64_t)UINT32_MAX)
@@ -13,12 +14,12 @@ typedef struct {
     uint64_t parallel;
     const char *cache_type;
     uint64_t memory;  /* UNKNOWN_COUNT for no budget */
-    uint64_t working; /* an allowance for buffers that depend on the runtime */
+    uint64_t working; /* an allowance for the runtime's own buffers; UNKNOWN_COUNT for an estimate */
     const char *arch_file;
 } fit_options;
 
 #define DEFAULT_FIT_OPTIONS                                                                                  \
-    { .parallel = 1, .memory = UNKNOWN_COUNT, .working = GIB }
+    { .parallel = 1, .memory = UNKNOWN_COUNT, .working = UNKNOWN_COUNT }
 
 /* Layers that keep the same things. */
 typedef struct {
@@ -29,7 +30,7 @@ typedef struct {
 } cache_group;
 
 typedef struct {
-    uint64_t context, cache_bytes, total_bytes;
+    uint64_t context, cache_bytes, working_bytes, total_bytes;
 } fit_point;
 
 /* Any count may be UNKNOWN_COUNT, and then `unknowns` says why. */
@@ -37,10 +38,11 @@ typedef struct {
     const model *model;
     fit_options options;
     cache_plan cache;
+    batch_sizes batch;
     uint64_t context, trained_context;
     uint64_t weights_bytes, draft_bytes; /* the first leaves out the second */
     uint64_t cache_bytes, state_bytes;   /* the first includes the second */
-    uint64_t total_bytes;
+    uint64_t working_bytes, total_bytes;
     LIST(cache_group) groups;
     LIST(fit_point) curve;
     str_list unknowns;
@@ -61,7 +63,7 @@ fit fit_with_weights(arena *a, const fit *f, uint64_t weights_bytes);
 typedef struct {
     str name;
     const char *source;
-    uint64_t context, weights_bytes, cache_bytes, total_bytes, longest_context;
+    uint64_t context, weights_bytes, cache_bytes, working_bytes, total_bytes, longest_context;
     const datum *fits;
     bool by_file_size;   /* its header was not read, but that of another quantization of the model */
     const char *problem; /* why something is unknown */

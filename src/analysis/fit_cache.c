@@ -3,7 +3,6 @@
 #include "base/checked.h"
 
 #define CELL_MULTIPLE 256 /* llama.cpp rounds every count of cells up to this */
-#define BATCH_TOKENS 512  /* its default -ub, which a sliding layer holds beside its window */
 
 static const struct {
     const char *name;
@@ -52,8 +51,7 @@ static assay_status verify_type(const cache_plan *plan, const type_info *type, u
 }
 
 assay_status cache_verify_types(const cache_plan *plan, assay_error *err) {
-    for (size_t i = 0; i < plan->count; i++) {
-        const layer_cache *c = &plan->layers[i];
+    EACH (const layer_cache, c, plan->layers) {
         if (c->latent && plan->key_type != plan->value_type)
             return FAIL(err, ASSAY_USAGE, "this model caches keys and values as one, so give one cache type");
         TRY(verify_type(plan, plan->key_type, c->key_head ? c->key_head : c->keys, err));
@@ -66,6 +64,7 @@ static uint64_t padded(const cache_plan *plan, uint64_t cells) {
     return plan->like_llama_cpp ? round_up(cells, CELL_MULTIPLE) : cells;
 }
 
+/* In llama.cpp a sliding layer holds a batch beside its window. */
 static uint64_t window_cells(const cache_plan *plan, uint64_t window) {
     return padded(plan, count_add(window, plan->like_llama_cpp ? BATCH_TOKENS : 0));
 }
@@ -76,6 +75,15 @@ uint64_t cache_cells(const cache_plan *plan, uint64_t context, uint64_t window) 
     uint64_t share =
         plan->like_llama_cpp ? padded(plan, context) / plan->sequences : divide_up(context, plan->sequences);
     return MIN_OF(padded(plan, share), window ? window_cells(plan, window) : UINT64_MAX);
+}
+
+uint64_t cache_most_cells(const cache_plan *plan, uint64_t context) {
+    uint64_t most = 0;
+    EACH (const layer_cache, c, plan->layers) {
+        uint64_t cells = c->keys > 0 && !c->shared ? cache_cells(plan, context, c->window) : 0;
+        most = MAX_OF(most, cells);
+    }
+    return most;
 }
 
 uint64_t cache_knee(const cache_plan *plan, uint64_t window) {
@@ -101,7 +109,7 @@ uint64_t cache_layer_bytes(const cache_plan *plan, const layer_cache *layer, uin
 
 uint64_t cache_bytes(const cache_plan *plan, uint64_t context) {
     uint64_t bytes = 0;
-    for (size_t i = 0; i < plan->count; i++)
-        bytes = count_add(bytes, cache_layer_bytes(plan, &plan->layers[i], context));
+    EACH (const layer_cache, c, plan->layers)
+        bytes = count_add(bytes, cache_layer_bytes(plan, c, context));
     return bytes;
 }

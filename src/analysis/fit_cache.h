@@ -4,9 +4,10 @@
 
 #include "arch/layout.h"
 
+#define BATCH_TOKENS 512 /* llama.cpp's default -ub: how many it computes at once */
+
 typedef struct {
-    const layer_cache *layers;
-    size_t count;
+    cache_list layers;
     const type_info *key_type, *value_type;
     uint64_t sequences;  /* which share a context evenly */
     bool like_llama_cpp; /* rounded up as it does; otherwise the least that any runtime needs */
@@ -21,6 +22,8 @@ assay_status cache_verify_types(const cache_plan *plan, assay_error *err);
 
 /* How many tokens a layer has room for in each sequence. `window` is 0 if it doesn't slide. */
 uint64_t cache_cells(const cache_plan *plan, uint64_t context, uint64_t window);
+
+uint64_t cache_most_cells(const cache_plan *plan, uint64_t context); /* in any layer */
 
 /* These are UNKNOWN_COUNT if the settings leave a size open. */
 uint64_t cache_state_bytes(const cache_plan *plan, const layer_cache *layer);

@@ -38,6 +38,7 @@ static void fill_row(arena *a, fit_choice *row, const fit *f) {
     row->context = f->context;
     row->weights_bytes = f->weights_bytes;
     row->cache_bytes = f->cache_bytes;
+    row->working_bytes = f->working_bytes;
     row->total_bytes = f->total_bytes;
     row->longest_context = f->longest_context;
     row->fits = f->fits ? datum_keep(a, *f->fits) : NULL;
@@ -64,7 +65,7 @@ static assay_status read_choice(comparison *all, const choice *c, fit_choice *ro
 
 /* A file that is damaged or gone gets a row that says so. */
 static assay_status size_choice(comparison *all, const choice *c, fit_choice *row, assay_error *err) {
-    *row = (fit_choice){.name = c->label, .source = c->source};
+    *row = (fit_choice){.name = c->label, .source = c->source, .working_bytes = all->options->working};
     row->context = row->weights_bytes = row->cache_bytes = row->total_bytes = UNKNOWN_COUNT;
     row->longest_context = UNKNOWN_COUNT;
     str name = model_name(c);

@@ -76,10 +76,10 @@ const offload *offload_plan(arena *a, const model *m, const cache_plan *cache, u
         return NULL;
     b.layers = NEW_ARRAY(a, layer_bytes, b.blocks + 1);
     add_weights(&b, m, first_draft(a, m));
-    for (const layer_cache *c = cache->layers; c && c < cache->layers + cache->count; c++)
+    EACH (const layer_cache, c, cache->layers)
         b.layers[MIN_OF(c->layer, b.blocks)].rest += cache_layer_bytes(cache, c, context);
     const tensor *embedding = tensor_find(&m->tensors, STR("token_embd.weight"));
-    if (embedding && cache->count > 0 && !tensor_find(&m->tensors, STR("output.weight")))
+    if (embedding && cache->layers.count > 0 && !tensor_find(&m->tensors, STR("output.weight")))
         b.tied_copy = embedding->bytes;
 
     uint64_t expert_layers = b.blocks;

@@ -28,7 +28,7 @@ bool evaluate_range(matcher *m, const range *r, int64_t *first, int64_t *end) {
     bool starts = !r->first || value_to_integer(evaluate(m, r->first), first);
     value bound = evaluate(m, r->end);
     *first = MAX_OF(*first, 0);
-    if (!starts || !value_to_integer(bound, end))
+    if (!starts || !value_to_integer(bound, end) || value_spoiled_by(bound))
         return false;
     value_each_setting(bound, mark_counting, end);
     return true;
@@ -93,9 +93,7 @@ static value evaluate_stored(matcher *m, const formula *f) {
 
 /* Roughly how long an operation on it may take. */
 static uint64_t cost_of(value v) {
-    return v.datum.kind == DATUM_STRING  ? v.datum.string.size / 32
-           : v.datum.kind == DATUM_ARRAY ? v.datum.count / 8
-                                         : 0;
+    return datum_string(&v.datum).size / 32 + (datum_item_count(&v.datum) + datum_member_count(&v.datum)) / 8;
 }
 
 static value evaluate_operation(matcher *m, const formula *f) {

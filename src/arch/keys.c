@@ -5,6 +5,7 @@
 static const rule rule_missing_key = {"missing-key", SEVERITY_ERROR};
 const rule rule_key_type = {"key-type", SEVERITY_ERROR};
 const rule rule_list_length = {"list-length", SEVERITY_ERROR};
+const rule rule_no_size = {"invalid-setting", SEVERITY_ERROR};
 
 void bind_name(matcher *m, symbol *name, value v) {
     PUSH(m->arena, m->bindings, (binding){name, name->binding, m->in.section, .value = v});
@@ -28,12 +29,27 @@ static size_t visible_binding(const matcher *m, const symbol *name) {
     return NOT_FOUND;
 }
 
-void complain(matcher *m, const rule *r, const setting *about, str message) {
-    if (m->in.probing || m->in.doubtful)
-        return;
+static bool is_news(matcher *m, str complaint) {
     size_t known = m->complaints.names.count;
-    if (map_add(m->arena, &m->complaints, message) == known)
+    return !m->in.probing && !m->in.doubtful && map_add(m->arena, &m->complaints, complaint) == known;
+}
+
+void complain(matcher *m, const rule *r, const setting *about, str message) {
+    if (is_news(m, message))
         matcher_report(m, (problem){PROBLEM_SETTING, message, .rule = r, .setting = about});
+}
+
+void require_size(matcher *m, value size, uint64_t stored) {
+    const setting *s = value_spoiled_by(size);
+    if (!s || !is_news(m, s->path))
+        return;
+    builder message = {.arena = m->arena};
+    put_format(&message, "%s is ", s->path.data);
+    put_value(&message, value_of(s->value));
+    put_c(&message, ", where the loader needs a size");
+    matcher_report(m, (problem){PROBLEM_SETTING, builder_str(&message),
+                                .expected = {arena_copy(m->arena, &size, 1, sizeof size), 1},
+                                .rule = &rule_no_size, .setting = s, .stored = stored});
 }
 
 static setting *setting_at(matcher *m, str path, size_t section_size, const datum *stated) {
@@ -167,6 +183,7 @@ value item_value(matcher *m, const formula *holder, value index) {
     if (datum_to_integer(&index.datum, &number))
         return numbered_item(m, whole, number);
     str name = datum_string(&index.datum);
+    matcher_spend(m, datum_member_count(&whole.datum) / 16);
     return name.data ? nested_value(m, whole, name, datum_member(&whole.datum, name)) : UNKNOWN_VALUE;
 }
 

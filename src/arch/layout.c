@@ -9,8 +9,16 @@
 #define WORK_FOR_ANY_MODEL 2000000
 #define WORK_FOR_EACH_WEIGHT 200
 
-static value class_of(const datum *settings) {
-    str name = datum_string(datum_at(datum_get(settings, "architectures"), 0));
+str model_class(const model *m) {
+    return datum_string(datum_at(datum_get(m->settings, "architectures"), 0));
+}
+
+bool class_generates_text(str name) {
+    return str_contains(name, "CausalLM") || str_contains(name, "Generation") || str_contains(name, "LMHead");
+}
+
+static value class_of(const model *m) {
+    str name = model_class(m);
     return value_of(datum_of_string(name.data ? name : STR("")));
 }
 
@@ -40,7 +48,7 @@ static void run_architecture(matcher *m, const definition *arch, str type) {
     m->layer_name = rulebook_symbol(m->book, STR("i"));
     m->expert_name = rulebook_symbol(m->book, STR("e"));
 
-    bind_name(m, rulebook_symbol(m->book, STR("class")), m->verifying ? UNKNOWN_VALUE : class_of(own.object));
+    bind_name(m, rulebook_symbol(m->book, STR("class")), m->verifying ? UNKNOWN_VALUE : class_of(m->model));
     bind_name(m, rulebook_symbol(m->book, STR("saved_by_mlx")),
               value_of(datum_of_bool(saved_by_mlx(m->model))));
     run_statement(m, arch->body);

@@ -39,6 +39,8 @@ typedef struct {
     uint64_t conv, recurrent;      /* a recurrent layer's state, for each sequence */
 } layer_cache;
 
+typedef LIST(layer_cache) cache_list;
+
 /* A layout lists no PROBLEM_SURPLUS: its verdicts tell those. */
 typedef enum { PROBLEM_SHAPE, PROBLEM_MISSING, PROBLEM_SURPLUS, PROBLEM_SETTING } problem_kind;
 
@@ -48,10 +50,11 @@ typedef struct {
     const weight *weight;    /* PROBLEM_SHAPE and PROBLEM_SURPLUS */
     expected_shape expected; /* PROBLEM_SHAPE and PROBLEM_MISSING */
     const rule *rule;        /* PROBLEM_SETTING */
-    const setting *setting;  /* for the two rules below */
+    const setting *setting;  /* for the three rules below */
+    uint64_t stored; /* for rule_no_size, whose `expected` is that one size: what the weights have instead */
 } problem;
 
-extern const rule rule_key_type, rule_list_length;
+extern const rule rule_key_type, rule_list_length, rule_no_size;
 
 typedef struct {
     const datum *settings; /* to use instead of the model's; may be NULL */
@@ -71,7 +74,7 @@ typedef struct {
     uint8_t *verdicts; /* a weight_verdict for each of the model's weights */
     placement *placements; /* likewise, if they were asked for */
     LIST(problem) problems;
-    LIST(layer_cache) caches; /* one for each `cache` or `state` statement that applies, weights or not */
+    cache_list caches; /* one for each `cache` or `state` statement that applies, weights or not */
     LIST(setting *) settings;
     str_list classes;       /* named by `classes` statements */
     str_list unknown_types; /* of nested configs that there are no rules for */
@@ -89,6 +92,9 @@ assay_status rulebook_verify(rulebook *book, definition_kind kind, symbol *name,
 /* Only a model or its settings have rules: not an adapter, a projector or a vocabulary. */
 assay_status layout_match(arena *a, rulebook *book, const model *m, const match_options *options, layout *out,
                           assay_error *err);
+
+str model_class(const model *m); /* the first of `architectures`; absent if there is none */
+bool class_generates_text(str name);
 
 /* MLX keeps transformers' config, and renames or rearranges some tensors. */
 bool saved_by_mlx(const model *m);

@@ -4,6 +4,8 @@
 
 #include "arch/layout.h"
 
+#define MAX_NAME_BYTES 1024
+
 /* An object of the settings in which keys are looked up. */
 typedef struct section {
     const datum *object; /* NULL if the settings lack it */
@@ -101,6 +103,7 @@ value item_value(matcher *m, const formula *holder, value index);
 const section *section_within(matcher *m, const formula_list *choices);
 void override_keys(matcher *m, value object);
 void complain(matcher *m, const rule *r, const setting *about, str message); /* once for each message */
+void require_size(matcher *m, value size, uint64_t stored); /* `stored` may be UNKNOWN_COUNT */
 
 /* place.c */
 const weight *stored_weight(matcher *m, str name); /* under the current name */

@@ -71,6 +71,8 @@ static value arithmetic(char sign, const datum *x, const datum *y) {
     double p, q;
     if (is_integer(x, &i) && is_integer(y, &j))
         return integer_arithmetic(sign, i, j);
+    if (x->kind == DATUM_BIG_INTEGER || y->kind == DATUM_BIG_INTEGER)
+        return IMPOSSIBLE;
     if (!is_number(x, &p) || !is_number(y, &q))
         return datum_is_quoted_number(x) || datum_is_quoted_number(y) ? IMPOSSIBLE : UNKNOWN_VALUE;
     switch (sign) {

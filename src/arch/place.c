@@ -132,6 +132,8 @@ void expect_weight(matcher *m, statement *s) {
     values[0] = UNKNOWN_VALUE;
     for (size_t i = 0; i < expected.rank; i++)
         values[m->kind == DEFINES_GGUF ? expected.rank - 1 - i : i] = evaluate(m, extents->items[i]);
+    for (size_t i = 0; i < expected.rank; i++)
+        require_size(m, values[i], w && w->shape.rank == expected.rank ? w->shape.dims[i] : UNKNOWN_COUNT);
     if (!w) {
         m->tally.absent++;
         if (m->complete && !m->in.probing)
@@ -152,9 +154,10 @@ void leave_unchecked(matcher *m, name_map *prefixes) {
         map_add(m->arena, prefixes, str_copy(m->arena, current_name(m)));
 }
 
-/* Steps through the dotted prefixes of a name, from the empty one to the whole name. */
+/* Steps through the dotted prefixes of a name, from the empty one to the whole name. Each is hashed, so it
+ * stops at a length that no module's name has. */
 static bool next_prefix(str name, str *prefix) {
-    if (prefix->size == name.size)
+    if (prefix->size == name.size || prefix->size > MAX_NAME_BYTES)
         return false;
     size_t dot = str_find(str_drop(name, prefix->size + 1), STR("."));
     *prefix = dot == NOT_FOUND ? name : str_take(name, prefix->size + 1 + dot);

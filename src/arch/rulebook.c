@@ -5,6 +5,7 @@
 
 #include "arch/embedded.h"
 #include "arch/parser.h"
+#include "base/unicode.h"
 
 const char *const definition_words[DEFINITION_KINDS] = {"part", "arch", "gguf"};
 
@@ -16,7 +17,7 @@ rulebook *rulebook_create(arena *a) {
 
 void rulebook_add(rulebook *book, const char *name, str text) {
     PUSH(book->arena, book->files, (rule_file){name, text});
-    str_cut_prefix(&text, "\xEF\xBB\xBF");
+    str_cut_prefix(&text, BYTE_ORDER_MARK);
     parse_file(&(parser){.book = book, .arena = book->arena, .at = text.data, .end = text.data + text.size});
 }
 

@@ -49,7 +49,8 @@ void run_for(matcher *m, const statement *s) {
     m->in.optional |= !bounded;
     m->in.loops++;
     uint64_t found_at_start = m->tally.found;
-    for (int64_t i = first; i < (bounded ? end : INT64_MAX) && !m->out->stopped; i++) {
+    int64_t i = first;
+    for (; i < (bounded ? end : INT64_MAX) && !m->out->stopped; i++) {
         if (m->options->sampled && bounded && m->in.loops > 1 && i > first)
             i = end - 1;
         tally before = m->tally;
@@ -61,8 +62,10 @@ void run_for(matcher *m, const statement *s) {
                                           : !bounded || !looks_further(m, i, expected_any, found_any))
             break;
     }
-    for (size_t i = earlier_caches; !bounded && i < m->out->caches.count; i++)
-        m->out->caches.items[i].keys = UNKNOWN_COUNT;
+    for (size_t c = earlier_caches; !bounded && c < m->out->caches.count; c++)
+        m->out->caches.items[c].keys = UNKNOWN_COUNT;
+    if (!bounded && !optional)
+        require_size(m, evaluate(m, s->range.end), i > first && m->complete ? (uint64_t)i : UNKNOWN_COUNT);
     m->in.loops--;
     m->in.optional = optional;
 }

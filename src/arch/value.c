@@ -1,5 +1,7 @@
 #include "arch/value.h"
 
+#include <math.h>
+
 #include "base/json_write.h"
 
 /* Past this a formula explains nothing, and walking it could take exponential time. */
@@ -49,6 +51,31 @@ void value_each_setting(value v, void (*visit)(setting *s, void *context), void 
     value_each_setting(v.origin->operands[1], visit, context);
     if (v.origin->setting)
         visit(v.origin->setting, context);
+}
+
+static bool is_past_64_bits(const datum *d) {
+    double number;
+    int64_t whole;
+    return datum_to_real(d, &number) && fabs(number) >= 0x1p63 && !datum_to_integer(d, &whole);
+}
+
+/* A negative term may well be part of a sound size, so only the others are traced to their settings. */
+static const setting *meaningless_setting(value v) {
+    const term *t = v.origin;
+    if (!t || (v.state == VALUE_KNOWN && v.datum.kind != DATUM_NULL && !is_past_64_bits(&v.datum)))
+        return NULL;
+    if (t->setting && t->setting->stated && v.state == VALUE_KNOWN && t->setting->value.kind == v.datum.kind)
+        return t->setting;
+    const setting *first = meaningless_setting(t->operands[0]);
+    return first ? first : meaningless_setting(t->operands[1]);
+}
+
+const setting *value_spoiled_by(value v) {
+    int64_t size, stated;
+    if (!value_to_integer(v, &size))
+        return meaningless_setting(v);
+    const setting *s = size < 0 && v.origin ? v.origin->setting : NULL;
+    return s && s->stated && datum_to_integer(&s->value, &stated) && stated == size ? s : NULL;
 }
 
 void put_value(builder *b, value v) {

@@ -70,6 +70,9 @@ value value_supposing(arena *a, value v, const setting *s, datum instead);
 /* Visits each setting that `v` was computed from, some of them more than once. */
 void value_each_setting(value v, void (*visit)(setting *s, void *context), void *context);
 
+/* The stated setting that keeps `v` from being a size: it is null, negative or past 64 bits. May be NULL. */
+const setting *value_spoiled_by(value v);
+
 void put_value(builder *b, value v);   /* 8192, or ? */
 void put_formula(builder *b, value v); /* num_key_value_heads 16 x head_dim 512 */
 

@@ -2,7 +2,6 @@
 #include "arch/matcher.h"
 
 #define MAX_DEPTH 400
-#define MAX_NAME_BYTES 1024
 
 bool matcher_spend(matcher *m, uint64_t work) {
     m->out->work += work;

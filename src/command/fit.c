@@ -24,6 +24,7 @@ static const column group_columns[] = {
 static const column point_columns[] = {
     COLUMN(fit_point, context, UNIT_NONE),
     COLUMN(fit_point, cache_bytes, UNIT_NONE),
+    COLUMN(fit_point, working_bytes, UNIT_NONE),
     COLUMN(fit_point, total_bytes, UNIT_NONE),
 };
 
@@ -46,6 +47,7 @@ static const column choice_columns[] = {
     COLUMN(fit_choice, longest_context, UNIT_GROUPED, .heading = "longest context"),
     COLUMN(fit_choice, by_file_size, UNIT_NONE, .shown = DATA_ONLY),
     COLUMN(fit_choice, problem, UNIT_NONE, .shown = DATA_ONLY),
+    COLUMN(fit_choice, working_bytes, UNIT_NONE, .shown = DATA_ONLY),
 };
 
 static const char *size_text(arena *a, uint64_t bytes) {
@@ -75,7 +77,8 @@ static const char *cache_remark(arena *a, const fit *f, const char *types) {
         put_separator(&cache, ": ");
         put_c(&cache, group_text(a, f->groups.items));
     }
-    if (f->cache.count > 0 && datum_bool_or(datum_get(f->model->settings, "is_encoder_decoder"), false))
+    if (f->cache.layers.count > 0 &&
+        datum_bool_or(datum_get(f->model->settings, "is_encoder_decoder"), false))
         put_c(&cache, ", without the attention to its input");
     return builder_str(&cache).data;
 }
@@ -110,7 +113,7 @@ static void describe_sizes(report *r, const fit *f) {
         report_fact(r, "",
                     str_format(a, "%10s  %s for %s", "", size_text(a, f->groups.items[i].bytes),
                                group_text(a, &f->groups.items[i])));
-    describe_size(r, "working", f->options.working,
+    describe_size(r, "working", f->working_bytes,
                   "an estimate for the runtime's buffers. --working changes it");
     describe_size(r, "total", f->total_bytes, "");
 }
@@ -178,6 +181,7 @@ static void describe_one(report *r, const fit *f) {
     report_record(r, fit_columns, COUNT_OF(fit_columns), f);
     describe_context(r, f);
     describe_sizes(r, f);
+    REPORT(r, "doubtful", f->doubtful);
     REPORT(r, "unknown", f->unknowns);
     if (f->unknowns.count > 0)
         report_newline(r);
@@ -197,6 +201,13 @@ static text_style choice_style(const void *row) {
     return datum_bool_or(((const fit_choice *)row)->fits, true) ? STYLE_PLAIN : STYLE_DIM;
 }
 
+static uint64_t most_working(const fit_choice_list *all) {
+    uint64_t most = 0;
+    EACH (const fit_choice, c, *all)
+        most = c->working_bytes == UNKNOWN_COUNT ? most : MAX_OF(most, c->working_bytes);
+    return most;
+}
+
 static void describe_several(report *r, const fit_choice_list *all, const fit_options *o) {
     arena *a = r->arena;
     table t = {TABLE("choices", choice_columns, all->items, all->count), .style_of = choice_style};
@@ -211,20 +222,24 @@ static void describe_several(report *r, const fit_choice_list *all, const fit_op
             report_line(r, STYLE_WARNING, "%s", c->problem);
     }
     report_line(r, STYLE_PLAIN,
-                "Each total includes %s of working memory, an estimate that --working changes.",
-                size_text(a, o->working));
-    if (largest)
+                "Each total includes up to %s of working memory, an estimate that --working changes.",
+                size_text(a, most_working(all)));
+    if (largest) {
+        builder source = {.arena = a};
+        put_shell_word(&source, str_of(largest->source));
         report_line(r, STYLE_GOOD, "The largest that fits in %s is %s", size_text(a, o->memory),
-                    largest->source);
-    else if (o->memory != UNKNOWN_COUNT)
+                    builder_str(&source).data);
+    } else if (o->memory != UNKNOWN_COUNT) {
         report_line(r, STYLE_ERROR, "None is known to fit in %s. Name one to see what part of it does.",
                     size_text(a, o->memory));
+    }
 }
 
 static void describe(report *r, const void *opaque) {
     const fit_answer *answer = opaque;
     REPORT(r, "parallel", answer->options.parallel);
-    REPORT(r, "working_bytes", answer->options.working);
+    uint64_t working = answer->several.count > 0 ? most_working(&answer->several) : answer->one.working_bytes;
+    REPORT(r, "working_bytes", working);
     REPORT(r, "memory_bytes", answer->options.memory);
     if (answer->several.count > 0)
         describe_several(r, &answer->several, &answer->options);
@@ -273,7 +288,7 @@ static const option options[] = {
            "of cached keys and values: f16 (default), q8_0, q4_0, fp8 and others"),
     OPTION(SIZE, fit_options, memory, "memory", "SIZE", "a budget to judge by, such as 24GiB"),
     OPTION(SIZE, fit_options, working, "working", "SIZE",
-           "the allowance for the runtime's buffers (default: 1GiB)"),
+           "the allowance for the runtime's buffers (default: an estimate from the model)"),
     OPTION(TEXT, fit_options, arch_file, "arch-file", "FILE",
            "rules for an architecture that isn't built in"),
     END_OF_OPTIONS,

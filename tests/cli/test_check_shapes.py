@@ -192,6 +192,44 @@ def test_no_fix_is_offered_when_the_layers_disagree():
     assert all(not each["fixes"] for each in alarms(folder(shapes=one_reshaped, num_key_value_heads=4)))
 
 
+@pytest.mark.parametrize("key", ["num_hidden_layers", "hidden_size", "vocab_size", "intermediate_size"])
+@pytest.mark.parametrize("written", ["null", str(2**63), "1e30"])
+def test_a_size_that_is_null_or_past_64_bits_is_refused_and_solved_for(key, written):
+    finding = alarms(folder(), "--set", f"{key}={written}")[0]
+    assert finding["severity"] == "error"
+    assert "where the loader needs a size" in finding["message"] + details(finding)
+    assert fixes(finding) == {key: LLAMA[key]}
+
+
+def test_a_null_is_no_fault_where_the_loader_may_have_a_meaning_for_it():
+    assert not alarms(folder(), "--set", "head_dim=null", "--set", "sliding_window=null")
+    assert not alarms(folder(auto_map={"AutoModel": "own.LlamaModel"}), "--set", "intermediate_size=null")
+
+
+@pytest.mark.parametrize("heads", [None, 0, -4])
+def test_an_encoder_needs_some_heads(heads):
+    write("bert/config.json", {"model_type": "bert", "num_attention_heads": heads})
+    assert "head-groups" in [finding["rule"] for finding in alarms("bert")]
+
+
+def test_a_divisor_is_solved_for_by_its_roundest_value():
+    config = llama_config(hidden_size=4096, num_attention_heads=96, num_hidden_layers=1)
+    attention = "model.layers.0.self_attn"
+    shapes = {f"{attention}.q_proj.weight": (4032, 4096), f"{attention}.o_proj.weight": (4096, 4032)}
+    finding = cause(folder(config, llama_shapes(config) | shapes, num_attention_heads=192))
+    assert fixes(finding)["num_attention_heads"] == 96
+
+
+def test_an_untied_bart_needs_the_embeddings_of_its_encoder_and_decoder():
+    def missing(tied):
+        config = {"model_type": "bart", "tie_word_embeddings": tied}
+        found = alarms(folder(config, {"model.shared.weight": (50265, 1024)}))
+        return {name for finding in found for name in finding["tensors"] if "embed_tokens" in name}
+
+    assert missing(True) == set()
+    assert missing(False) == {"model.encoder.embed_tokens.weight", "model.decoder.embed_tokens.weight"}
+
+
 def test_a_size_in_quotes_is_a_mismatch():
     assert fixes(cause(folder(hidden_size="32"))) == {"hidden_size": 32}
 
@@ -395,7 +433,8 @@ def test_absurd_counts_are_answered_quickly(key, count):
 
 def test_a_billion_layers_with_no_weights_are_refused():
     write("alone/config.json", MIXTRAL | {"num_hidden_layers": 10**9, "num_local_experts": 10**9})
-    assert "settings-too-large" in [finding["rule"] for finding in findings("alone")]
+    (finding,) = [each for each in findings("alone") if each["rule"] == "settings-too-large"]
+    assert "num_hidden_layers = 1000000000" in details(finding)
 
 
 # ---- Whose rules ----

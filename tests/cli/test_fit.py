@@ -52,9 +52,19 @@ def test_the_total_is_weights_and_cache_and_a_working_allowance(make):
     sizes = fit(make(), "--context", "1k")
     assert (sizes["weights_bytes"], sizes["cache_bytes"]) == (WEIGHTS, 1024 * TOKEN)
     assert sizes["total_bytes"] == WEIGHTS + 1024 * TOKEN + sizes["working_bytes"]
-    assert (sizes["working_bytes"], sizes["fits"]) == (1024 * MIB, None)
+    assert sizes["fits"] is None
     assert "estimate" in text("fit", make())
     assert fit(make(), "--working", 0)["total_bytes"] == WEIGHTS + 512 * TOKEN
+
+
+def test_the_working_allowance_grows_with_the_vocabulary_and_the_context():
+    def working(context, **changes):
+        return fit(config_alone(**llama_config(**changes)), "--context", context)["working_bytes"]
+
+    assert fit(write_llama(), "--memory", "1GiB")["fits"] is True
+    assert working(512, vocab_size=300_000) - working(512, vocab_size=200_000) == 100_000 * 512 * 4
+    assert working(1 << 20) - working(1 << 19) == (1 << 19) * 512 * 6
+    assert working(1 << 20, model_type="mistral", sliding_window=512) == working(512)
 
 
 def test_only_a_gguf_is_rounded_up_as_llama_cpp_does():
@@ -146,7 +156,7 @@ def test_without_rules_the_cache_is_unknown_and_only_weights_can_settle_the_verd
         *[None] * 3,
     ]
     assert "no rules for zebra" in text("fit", folder)
-    assert fit(folder, "--memory", "1GiB")["fits"] is False
+    assert fit(folder, "--memory", "1MiB")["fits"] is False
     write("zebra.rules", "arch zebra { for i < 2 { cache keys = 3, values = 4 } }")
     assert fit(folder, "--arch-file", "zebra.rules")["cache_bytes"] == 2 * 7 * 2 * 512
 
@@ -174,6 +184,7 @@ def test_settings_that_disagree_with_the_weights_are_mentioned():
     assert run("fit", write_llama_gguf()).stderr == ""
     wrong = llama_gguf_keys() | {"llama.attention.head_count_kv": 4}
     assert "assay check" in run("fit", write_llama_gguf(keys=wrong)).stderr
+    assert fit("llama.gguf")["doubtful"] is True
 
 
 @pytest.mark.parametrize(
@@ -200,7 +211,7 @@ def test_the_longest_context_fits_and_one_token_more_does_not():
     rng = random.Random(1)
     for _ in range(8):
         memory = rng.randrange(20 * MIB, 100 * MIB)
-        asked = rng.choice(sources), "--memory", memory, "--working", "1MiB", "--parallel", rng.randint(1, 4)
+        asked = rng.choice(sources), "--memory", 512 * MIB + memory, "--parallel", rng.randint(1, 4)
         longest = fit(*asked, "--context", "4096k")["longest_context"]
         assert [fit(*asked, "--context", longest + more)["fits"] for more in (0, 1)] == [True, False]
 
@@ -260,6 +271,11 @@ def test_a_folder_of_quantizations_shows_which_fit_and_what_is_broken():
     assert summary(choices) == [*EXPECTED, ("m-Q5_0.gguf", None, None, None)]
     assert "m-Q5_0.gguf" in choices[-1]["problem"]
     assert "The largest that fits in 60.00 MiB is repo/m-Q8_0.gguf" in text("fit", "repo", *BUDGET)
+
+
+def test_the_largest_that_fits_is_named_as_a_shell_takes_it():
+    os.rename(quantizations(), "$(my) repo")
+    assert "is '$(my) repo/m-Q8_0.gguf'" in text("fit", "$(my) repo", *BUDGET)
 
 
 def test_a_repository_costs_one_header_for_each_model():

@@ -1,5 +1,6 @@
 """fit gives the sizes that llama.cpp projects for weights and cache, on sparse files."""
 
+import re
 import subprocess
 
 import pytest
@@ -50,19 +51,13 @@ MODELS = {
 }
 
 
+def fit_params(path, *flags):
+    command = [LLAMA_CPP / "bin/llama-fit-params", "-m", path, "-fitp", "on", "-dev", "none", *flags]
+    return subprocess.run([*map(str, command)], check=True, capture_output=True, text=True)
+
+
 def projected(path, *flags):
-    command = [
-        LLAMA_CPP / "bin/llama-fit-params",
-        "-m",
-        path,
-        "-fitp",
-        "on",
-        "-dev",
-        "none",
-        *map(str, flags),
-    ]
-    lines = subprocess.run(command, check=True, capture_output=True, text=True).stdout.splitlines()
-    _, weights, cache, _ = lines[-1].split()
+    _, weights, cache, _ = fit_params(path, *flags).stdout.splitlines()[-1].split()
     return int(weights), int(cache)
 
 
@@ -101,3 +96,35 @@ def test_draft_layers_take_neither_weights_nor_cache(tmp_path):
     keys = LARGE | WIDE_HEADS | {"expert_feed_forward_length": 4096}
     model = llama_cpp.with_draft_layer(llama_cpp.build("glm4moe", tmp_path, keys))
     assert_agrees(model.write(tmp_path / "model.gguf"), 200_000)
+
+
+def sized(vocabulary, width, feed_forward):
+    heads = {"attention.head_count": width // 128, "attention.head_count_kv": 8}
+    sizes = {"vocab_size": vocabulary, "embedding_length": width, "feed_forward_length": feed_forward}
+    return LARGE | WIDE_HEADS | heads | sizes
+
+
+EXPERTS = {"expert_count": 32, "expert_used_count": 8, "expert_feed_forward_length": 768}
+RUNTIME = 512  # MiB of the estimate that are not for buffers
+
+
+@pytest.mark.parametrize(
+    ("name", "keys"),
+    [
+        ("llama", sized(128_256, 4096, 14_336)),
+        ("llama", sized(32_000, 8192, 28_672)),
+        ("gemma3", sized(262_144, 4096, 21_504) | {"attention.sliding_window": 1024}),
+        ("qwen3moe", sized(151_936, 2048, 6144) | EXPERTS),
+        ("gpt-oss", sized(201_088, 3072, 2880) | EXPERTS),
+        ("qwen35", sized(248_320, 4096, 12_288) | {"ssm.state_size": 128, "ssm.inner_size": 12 * 128}),
+        ("mamba", {"vocab_size": 50_000, "embedding_length": 2560, "ssm.inner_size": 5120}),
+    ],
+)
+def test_the_working_estimate_is_within_a_third_of_llama_cpps_compute_buffer(name, keys, tmp_path):
+    path = llama_cpp.build(name, tmp_path, keys).write(tmp_path / "model.gguf")
+    for context, parallel in (512, 1), (32_768, 1), (262_144, 1), (262_144, 4):
+        # The table on standard output counts this buffer twice, so take it from the log.
+        log = fit_params(path, "-c", context, "-np", parallel, "-fa", "on", "-v").stderr
+        expected = float(re.findall(r"compute buffer size = +([\d.]+)", log)[-1])
+        ours = result("fit", path, "--context", context, "--parallel", parallel)["working_bytes"]
+        assert ours / MIB - RUNTIME == pytest.approx(expected, rel=1 / 3)

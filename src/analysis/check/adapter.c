@@ -124,6 +124,8 @@ static bool is_targeted_layer(const datum *layers, uint64_t layer) {
 }
 
 static bool is_targeted(const targets *t, str module) {
+    if (module.size > LONGEST_MODULE_NAME)
+        return true;
     if (t->regex)
         return pattern_matches(t->regex, module) || pattern_gave_up(t->regex);
     for (str rest = module, field; rest.data; str_split(&rest, '.', &field))

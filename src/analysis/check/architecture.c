@@ -28,11 +28,11 @@ static bool is_named_after(str class_name, str type) {
            str_starts(class_name, "LMHead");
 }
 
-static bool is_described(const diagnosis *d, str class_name) {
-    for (size_t i = 0; i < d->layout.classes.count; i++)
-        if (str_starts(class_name, d->layout.classes.items[i].data))
+static bool is_described(const model *m, const layout *l, str class_name) {
+    EACH (const str, start, l->classes)
+        if (str_starts(class_name, start->data))
             return true;
-    return is_named_after(class_name, model_architecture(d->model));
+    return is_named_after(class_name, model_architecture(m));
 }
 
 /* A file that transformers would not pick may be a piece of the model, or in another runtime's layout. */
@@ -42,18 +42,17 @@ static bool has_foreign_file(const model *m) {
            !str_starts(name, "pytorch_model");
 }
 
-static loader loader_of(const diagnosis *d, str *own_class) {
-    const datum *classes = datum_get(d->settings, "auto_map");
+static loader loader_of(const model *m, const layout *l, str *own_class) {
+    const datum *classes = datum_get(m->settings, "auto_map");
     for (size_t i = 0; i < datum_member_count(classes); i++) {
         str name = str_after_last(datum_string(&classes->members[i].value), '.');
         if (!str_starts(classes->members[i].key, "AutoModel") || name.size == 0)
             continue;
         *own_class = name;
-        if (!is_described(d, name))
+        if (!is_described(m, l, name))
             return LOADER_OTHER;
     }
-    return own_class->data || saved_by_mlx(d->model) || has_foreign_file(d->model) ? LOADER_KINDRED
-                                                                                   : LOADER_SAME;
+    return own_class->data || saved_by_mlx(m) || has_foreign_file(m) ? LOADER_KINDRED : LOADER_SAME;
 }
 
 static bool would_fail(const diagnosis *d) {
@@ -86,6 +85,21 @@ static void without_rules(checker *ck) {
     else if (ck->model->weights.count > 0)
         check_skip(ck, "No architecture is stated, so the layers were only compared with each other.");
     check_layers_alike(ck);
+}
+
+static void report_too_large(checker *ck, const layout *l) {
+    finding *f =
+        check_report(ck, &rule_too_large,
+                     "the settings describe a model far larger than any real one, or than these files");
+    const setting *largest = NULL;
+    for (size_t i = 0; i < l->settings.count; i++) {
+        const setting *s = l->settings.items[i];
+        if (s->counts && s->stated &&
+            (!largest || datum_count_or(&s->value, 0) > datum_count_or(&largest->value, 0)))
+            largest = s;
+    }
+    if (largest && largest->value.kind == DATUM_INTEGER)
+        finding_detail(ck, f, "stated", "%s = %" PRId64, largest->path.data, largest->value.integer);
 }
 
 static void state_coverage(const diagnosis *d) {
@@ -124,7 +138,8 @@ static void diagnose(diagnosis *d) {
     diagnose_names(d, d->free_names ? RENAMED_BY_WRAPPER : RENAMED_AT_START);
     state_coverage(d);
     if (!report_flattened(d)) {
-        if (d->ck->coverage.checked > 0 || d->model->weights.count == 0)
+        if (d->ck->coverage.checked > 0 || d->model->weights.count == 0 ||
+            count_problems(&d->problems, PROBLEM_SETTING) > 0)
             diagnose_settings(d);
         d->free_names ? excuse_own_layout(d) : diagnose_names(d, RENAMED_ANYWHERE);
     }
@@ -146,15 +161,14 @@ assay_status check_architecture(checker *ck, assay_error *err) {
         return ASSAY_OK;
     }
     if (l.stopped) {
-        check_report(ck, &rule_too_large,
-                     "the settings describe a model far larger than any real one, or than these files");
+        report_too_large(ck, &l);
         return ASSAY_OK;
     }
-    diagnosis_adopt(&d, l);
-    d.work_left = TRIAL_WORK + TRIAL_RUNS * l.work;
-
     str own_class = {0};
-    loader by = l.by_user ? LOADER_SAME : loader_of(&d, &own_class);
+    loader by = l.by_user ? LOADER_SAME : loader_of(ck->model, &l, &own_class);
+    d.free_names = by != LOADER_SAME;
+    d.work_left = TRIAL_WORK + TRIAL_RUNS * l.work;
+    diagnosis_adopt(&d, l);
     if (by == LOADER_OTHER)
         take_kind(&d, PROBLEM_SURPLUS);
     if (by == LOADER_OTHER && would_fail(&d)) {
@@ -167,7 +181,6 @@ assay_status check_architecture(checker *ck, assay_error *err) {
     }
     if (ck->options->explain)
         explain_layout(ck, &l);
-    d.free_names = by != LOADER_SAME;
     diagnose(&d);
     return ASSAY_OK;
 }

@@ -1,6 +1,7 @@
 /* The values that a fix might have. Any number of them may be wrong: the solver tries each. */
 #include "analysis/check/diagnosis.h"
 #include "base/checked.h"
+#include "base/sort.h"
 #include "model/names.h"
 
 #define SMALL_VALUES 512 /* tried one by one, since a formula need not be monotonic */
@@ -41,17 +42,25 @@ static int64_t roundest_from(const proposer *p, const setting *s, int64_t least)
     return least;
 }
 
+/* The least value at which the extent has risen, or fallen, to `goal`. */
+static int64_t first_reaching(const proposer *p, const setting *s, int64_t goal, bool rises) {
+    int64_t low = 0, high = LARGEST_VALUE;
+    while (high - low > 1) {
+        int64_t middle = low + (high - low) / 2, extent = extent_with(p, s, middle);
+        *((rises ? extent >= goal : extent <= goal) ? &high : &low) = middle;
+    }
+    return high;
+}
+
 static void solve_extent(setting *s, void *context) {
     proposer *p = context;
     if (s->value.kind == DATUM_BOOL || s->value.kind > DATUM_STRING)
         return;
     bool rises = extent_with(p, s, 1) <= extent_with(p, s, LARGEST_VALUE);
-    int64_t low = 0, high = LARGEST_VALUE;
-    while (high - low > 1) {
-        int64_t middle = low + (high - low) / 2;
-        *((extent_with(p, s, middle) >= p->stored) == rises ? &high : &low) = middle;
-    }
-    int64_t found = rises ? high : low;
+    int64_t divisor = rises ? 0 : first_reaching(p, s, p->stored - 1, false) - 1; /* exact, if any is */
+    if (!rises && extent_with(p, s, divisor) == p->stored)
+        propose(p, s, datum_of_integer(divisor));
+    int64_t found = first_reaching(p, s, p->stored, rises);
     for (int64_t small = 0; extent_with(p, s, found) != p->stored && small <= SMALL_VALUES; small++)
         found = SMALL_VALUES - small;
     if (extent_with(p, s, found) == p->stored)
@@ -59,8 +68,15 @@ static void solve_extent(setting *s, void *context) {
 
     double ratio, expected; /* such as mlp_ratio, which need not be whole */
     if (s->value.kind == DATUM_REAL && datum_to_real(&s->value, &ratio) &&
-        datum_to_real(&p->extent.datum, &expected) && expected > 0)
+        datum_to_real(&p->extent.datum, &expected) && expected > 0 && expected < (double)LARGEST_VALUE)
         propose(p, s, datum_of_real(ratio * (double)p->stored / expected));
+}
+
+static void solve_for_size(proposer *p, value size, uint64_t stored) {
+    p->extent = size;
+    p->stored = (int64_t)stored;
+    if (stored < INT64_MAX)
+        value_each_setting(size, solve_extent, p);
 }
 
 /* One more than the highest number that a stored name has in the place of `number`. */
@@ -124,6 +140,17 @@ static void propose_choices(proposer *p, const diagnosis *d, const setting *s, i
     }
 }
 
+/* How far a choice of layers is from the stated one; 0 for any other candidate. */
+static uint64_t distance_of(const candidate *c) {
+    uint64_t now = datum_count_or(&c->setting->value, 0), instead = datum_count_or(&c->value, now);
+    return instead > MOST_LAYERS_TRIED ? 0 : MAX_OF(now, instead) - MIN_OF(now, instead);
+}
+
+static int nearest_first(const void *a, const void *b, const void *unused) {
+    (void)unused;
+    return compare_counts(distance_of(a), distance_of(b));
+}
+
 candidate_list propose_fixes(const diagnosis *d, const problem *target, bool wide) {
     proposer p = {d->arena};
     size_t axis;
@@ -131,15 +158,14 @@ candidate_list propose_fixes(const diagnosis *d, const problem *target, bool wid
     if (target->kind == PROBLEM_SETTING) {
         if (target->rule == &rule_list_length && !wide)
             propose_lengths(&p, d, target->setting);
+        if (target->rule == &rule_no_size && !wide)
+            solve_for_size(&p, target->expected.extents[0], target->stored);
         return p.list;
     }
-    if (!wide && target->kind != PROBLEM_SHAPE) {
+    if (!wide && target->kind != PROBLEM_SHAPE)
         propose_counts(&p, d, target);
-    } else if (!wide && first_difference(target, &axis, &stored) && stored < INT64_MAX) {
-        p.extent = target->expected.extents[axis];
-        p.stored = (int64_t)stored;
-        value_each_setting(p.extent, solve_extent, &p);
-    }
+    else if (!wide && first_difference(target, &axis, &stored))
+        solve_for_size(&p, target->expected.extents[axis], stored);
 
     str layer = name_number(target->name, 0);
     int64_t layers =
@@ -151,5 +177,7 @@ candidate_list propose_fixes(const diagnosis *d, const problem *target, bool wid
         else if (wide && s->steers)
             propose_choices(&p, d, s, layers);
     }
+    if (wide) /* the solver's work may run out, and no one key should use it up */
+        sort_stable(d->arena, p.list.items, p.list.count, sizeof *p.list.items, nearest_first, NULL);
     return p.list;
 }

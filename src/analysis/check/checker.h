@@ -5,6 +5,9 @@
 
 #include "model/model.h"
 
+/* No real module's name is longer. Work on each of a name's prefixes stops here, or it would be quadratic. */
+#define LONGEST_MODULE_NAME 1024
+
 /* A setting that makes the finding go away. It has been tried against every tensor. */
 typedef struct {
     str key; /* as --set takes it */

@@ -25,6 +25,8 @@ static bool is_expected_extra(const diagnosis *d, const weight *w) {
 
 static bool is_excused(const diagnosis *d, const problem *p) {
     const model *m = d->model;
+    if (p->rule == &rule_no_size) /* only the built-in classes are known to have no meaning for a null */
+        return (d->free_names || d->layout.by_user) && p->setting->value.kind == DATUM_NULL;
     if (p->kind == PROBLEM_SETTING)
         return p->rule == &rule_key_type && !check_stored_key(d->ck, p->setting->path.data);
     if (map_find(&d->excused, module_of(p->name)) != NOT_FOUND)

@@ -1,5 +1,6 @@
 #include "analysis/check/quantization_claims.h"
 
+#include "analysis/check/checker.h"
 #include "analysis/check/quantization_names.h"
 
 typedef struct {
@@ -141,7 +142,7 @@ static claim by_own_settings(claims *c, str module) {
 }
 
 static claim answer(claims *c, str module) {
-    if (c->matcher.exhausted)
+    if (c->matcher.exhausted || module.size > LONGEST_MODULE_NAME)
         return (claim){CLAIM_UNSURE};
     match excluded = name_list_match(&c->matcher, &c->excluded, module);
     if (excluded.kind == MATCH_YES)

@@ -119,7 +119,7 @@ static edit edit_between(str stored, str expected) {
     for (size_t n = 0; n + tail < shorter && stored.data[n] == expected.data[n]; n++)
         if (stored.data[n] == '.' && n + 1 + tail < stored.size)
             head = n + 1;
-    if (tail == 0)
+    if (tail == 0 || stored.size > LONGEST_MODULE_NAME)
         return (edit){0};
     return (edit){{stored.data + head, stored.size - head - tail},
                   {expected.data + head, expected.size - head - tail},

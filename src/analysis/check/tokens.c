@@ -1,6 +1,7 @@
 /* The vocabulary against the embedding, and the stop tokens against the vocabulary and the chat template. */
 #include "analysis/check/general.h"
 #include "analysis/check/token_survey.h"
+#include "arch/layout.h"
 #include "base/json_write.h"
 #include "model/dimensions.h"
 #include "model/special_tokens.h"
@@ -114,12 +115,6 @@ static bool is_stop(const special_token *s) {
     return s->id != UNKNOWN_COUNT && str_is_any(str_of(s->role), roles);
 }
 
-static bool generates_text(const model *m) {
-    str name = datum_string(datum_at(datum_get(m->settings, "architectures"), 0));
-    return !name.data || str_contains(name, "CausalLM") || str_contains(name, "Generation") ||
-           str_contains(name, "LMHead");
-}
-
 /* Then a turn may well end with that, whatever other markers the template has. */
 static bool spells_out_a_stop(const token_facts *t, str template) {
     EACH (const special_token, s, t->special)
@@ -227,7 +222,7 @@ assay_status check_tokens(checker *ck, assay_error *err) {
     template_list templates;
     TRY(templates_read(ck->arena, m, &templates, err));
     TRY(special_tokens_read(ck->arena, m, &t.special, err));
-    if (templates.count > 0 && generates_text(m))
+    if (templates.count > 0 && (!model_class(m).data || class_generates_text(model_class(m))))
         seek_turn_ends(&t, templates.items[0].text);
     TRY(survey_tokens(ck->arena, m, &t.survey, err));
 
