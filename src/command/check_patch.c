@@ -94,7 +94,7 @@ static assay_status read_config(request *q, const char *source, const char *usua
     TRY(source_resolve(a, source, &q->source, &place, err));
     TRY(store_open(place.store, a, place.file ? place.file : usual, &file, err));
     defect_list defects = {0};
-    defect_log log = {a, &defects, source};
+    defect_log log = {a, &defects, source_shown(a, source)};
     cursor c = cursor_make(a, err);
     json_reader j = json_file_begin(&c, file, &log);
     *out = datum_keep(a, json_value(&j, a));
@@ -102,8 +102,9 @@ static assay_status read_config(request *q, const char *source, const char *usua
     TRY(json_file_end(&j, &log));
     if (defects.count > 0)
         return FAIL(err, ASSAY_USAGE, "--config %s", defect_text(a, defects.items).data);
-    return datum_is(*out, DATUM_OBJECT) ? ASSAY_OK
-                                        : FAIL(err, ASSAY_USAGE, "--config %s: it is no JSON object", source);
+    return datum_is(*out, DATUM_OBJECT)
+               ? ASSAY_OK
+               : FAIL(err, ASSAY_USAGE, "--config %s: it is no JSON object", log.file);
 }
 
 static assay_status replace_config(request *q, const char *source, const model **m, assay_error *err) {
@@ -132,15 +133,24 @@ static datum value_of(arena *a, str text) {
     return str_is(text, "None") ? (datum){DATUM_NULL} : datum_of_string(text);
 }
 
+/* The first "=", unless a later one ends a key that the model has: a pattern in a config may hold some. */
+static size_t end_of_key(const model *m, str text) {
+    const char *holder;
+    for (size_t at = text.size; at-- > 0;)
+        if (text.data[at] == '=' && patchable_value(m, str_take(text, at), &holder))
+            return at;
+    return str_find(text, STR("="));
+}
+
 assay_status patch_model(request *q, check_request *asked, const model **m, assay_error *err) {
     if (asked->config)
         TRY(replace_config(q, asked->config, m, err));
     for (size_t i = 0; i < asked->set.count; i++) {
-        str text = asked->set.items[i], key;
-        if (!str_split(&text, '=', &key) || !text.data || key.size == 0)
-            return FAIL(err, ASSAY_USAGE, "--set takes KEY=VALUE, not \"%s\"", asked->set.items[i].data);
+        str text = asked->set.items[i], key = str_take(text, end_of_key(*m, text));
+        if (key.size == 0 || key.size == text.size)
+            return FAIL(err, ASSAY_USAGE, "--set takes KEY=VALUE, not \"%s\"", text.data);
         PUSH(q->arena, asked->check.changed_keys, key);
-        TRY(set_key(q, m, key, value_of(q->arena, text), err));
+        TRY(set_key(q, m, key, value_of(q->arena, str_drop(text, key.size + 1)), err));
     }
     return ASSAY_OK;
 }

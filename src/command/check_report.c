@@ -24,6 +24,11 @@ static void put_option(builder *b, const char *name, str value) {
     put_shell_word(b, value);
 }
 
+static void put_source(builder *b, const char *name, const char *source) {
+    if (source)
+        put_option(b, name, str_of(source_shown(b->arena, source)));
+}
+
 /* The same check again, with this fix on top of what was already being tried. */
 static str trial_command(arena *a, const check_answer *answer, const fix *f) {
     const check_request *asked = answer->asked;
@@ -31,11 +36,17 @@ static str trial_command(arena *a, const check_answer *answer, const fix *f) {
     put_c(&b, answer->model->source[0] == '-' ? "assay check ./" : "assay check ");
     put_shell_word(&b, str_of(answer->model->source));
     put_option(&b, "variant", str_of(answer->source->variant));
+    put_option(&b, "revision", str_of(answer->source->revision));
     put_c(&b, answer->source->single ? " --single" : "");
     put_c(&b, asked->check.deep ? " --deep" : "");
-    put_option(&b, "against", str_of(asked->against));
+    if (answer->source->max_download != DEFAULT_SOURCE_OPTIONS.max_download)
+        put_format(&b, " --max-download %" PRIu64, answer->source->max_download);
+    put_c(&b, asked->strict ? " --strict" : "");
+    EACH (const str, id, asked->check.ignore)
+        put_option(&b, "ignore", *id);
+    put_source(&b, "against", asked->against);
     put_option(&b, "arch-file", str_of(asked->check.arch_file));
-    put_option(&b, "config", str_of(asked->config));
+    put_source(&b, "config", asked->config);
     for (size_t i = 0; i < asked->set.count; i++)
         if (!str_equal(asked->check.changed_keys.items[i], f->key))
             put_option(&b, "set", asked->set.items[i]);

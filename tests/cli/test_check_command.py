@@ -54,6 +54,19 @@ def test_the_trial_command_keeps_what_was_set_and_survives_a_shell():
     assert not alarms(*command[2:])
 
 
+def test_the_trial_command_keeps_the_options_that_decide_the_result():
+    options = ["--revision", "v2", "--max-download", "5", "--strict", "--ignore", "sampling-off"]
+    (fix,) = found("never-stops", write_llama(generation_config=NEVER_STOPS), *options)["fixes"]
+    assert shlex.split(fix["command"])[3:-2] == options
+
+
+def test_set_reaches_a_key_with_an_equals_sign():
+    write_llama(config=llama_config(**{"(?=a)": 1}))
+    write_llama("other", config=llama_config(**{"(?=a)": 2}))
+    assert rules("llama", "--against", "other") == {"settings-differ"}
+    assert not rules("llama", "--against", "other", "--set", "(?=a)=2")
+
+
 def test_set_reaches_nested_keys_and_takes_pythons_spelling():
     tensors = llama_tensors(llama_config(tie_word_embeddings=True))
     write_llama(tensors=tensors)
