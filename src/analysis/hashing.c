@@ -10,6 +10,8 @@
 #include "base/wait.h"
 #include "packing/reader.h"
 
+#define FEWEST_SHARES 8 /* that a download is divided into */
+
 /* An item that is fetched in parts. */
 typedef struct {
     hasher *hasher;
@@ -34,6 +36,7 @@ typedef struct {
     LIST(task) tasks;
     worker *workers;
     size_t read_bytes;
+    uint64_t largest_whole; /* of the items that come from a server through one request */
     pthread_mutex_t lock;
     pthread_cond_t turn;
     bool has_failed;
@@ -57,7 +60,7 @@ static assay_status plan_item(arena *a, job *j, hash_item *item, assay_error *er
         last->count++;
         return ASSAY_OK;
     }
-    if (!whole.file || whole.file->store->parallel_reads == 0 || item->bytes <= j->read_bytes) {
+    if (!whole.file || whole.file->store->parallel_reads == 0 || item->bytes <= j->largest_whole) {
         PUSH(a, j->tasks, (task){item, 1, whole});
         return ASSAY_OK;
     }
@@ -152,6 +155,7 @@ static assay_status run_task(void *context, size_t number, size_t worker_number,
     job *j = context;
     worker *w = &j->workers[worker_number];
     const task *t = &j->tasks.items[number];
+    weight_reader_expect(w->reader, t->span);
     if (t->relay)
         return run_part((part){j, w, t}, err);
     if (t->count > 1)
@@ -170,6 +174,7 @@ assay_status hash_items(arena *a, store *s, hash_item *items, size_t count, uint
     for (size_t i = 0; i < count; i++)
         total = count_add(total, items[i].bytes);
     TRY(store_admit(s, total, err));
+    j.largest_whole = MAX_OF(j.read_bytes, total / FEWEST_SHARES);
     for (size_t i = 0; i < count; i++)
         TRY(plan_item(a, &j, &items[i], err));
     sort_stable(a, j.tasks.items, j.tasks.count, sizeof *j.tasks.items, largest_first, NULL);

@@ -12,6 +12,7 @@
 #define HISTOGRAM_BATCH (128 * KIB) /* values */
 #define POSITIONED_PIECE (4 * HISTOGRAM_BATCH)
 #define MOST_IN_FLIGHT (32 * MIB) /* bytes, from a store that wants long reads */
+#define LONGEST_RUN (16 * MIB)
 
 typedef struct {
     measured *item;
@@ -39,6 +40,7 @@ typedef struct {
     const store *store;
     piece *pieces;
     task *tasks;
+    size_t *runs; /* the first task of each, and then `task_count`. One worker reads through a run */
     size_t piece_count, task_count;
     histogram *histograms; /* one for each piece of a round */
     worker *workers;
@@ -79,16 +81,42 @@ static assay_status measure_with_histogram(worker *w, piece *p, assay_error *err
     return ASSAY_OK;
 }
 
-static assay_status run_task(void *context, size_t number, size_t worker_number, assay_error *err) {
-    const measuring *m = context;
-    const task *t = &m->tasks[number];
-    worker *w = &m->workers[worker_number];
+static assay_status run_task(const measuring *m, worker *w, const task *t, assay_error *err) {
     TRY(weight_reader_preload(w->reader, t->span, err));
     for (piece *p = m->pieces + t->first, *end = p + t->count; p < end; p++)
         TRY(p->histogram ? measure_with_histogram(w, p, err)
                          : weight_measure(w->reader, p->item->weight, p->number, &p->moments, err));
     progress_add(t->span.bytes);
     return ASSAY_OK;
+}
+
+static assay_status run_tasks(void *context, size_t run, size_t worker_number, assay_error *err) {
+    const measuring *m = context;
+    worker *w = &m->workers[worker_number];
+    const task *first = &m->tasks[m->runs[run]], *last = &m->tasks[m->runs[run + 1] - 1];
+    weight_reader_expect(w->reader, last->span);
+    for (const task *t = first; t <= last; t++) {
+        TRY(t > first ? progress_poll(err) : ASSAY_OK);
+        TRY(run_task(m, w, t, err));
+    }
+    return ASSAY_OK;
+}
+
+/* From a server a run is one request, so it is as long as leaves work for every worker. Returns how many. */
+static size_t plan_runs(measuring *m, size_t workers) {
+    uint64_t bytes = 0;
+    for (size_t i = 0; i < m->task_count; i++)
+        bytes += m->tasks[i].span.bytes;
+    uint64_t longest = m->store->parallel_reads > 0 ? MIN_OF(bytes / workers, LONGEST_RUN) : 0;
+    size_t count = 0;
+    for (size_t i = 0; i < m->task_count; i++) {
+        file_span span = m->tasks[i].span;
+        if (i == 0 || !span_leads_to(m->tasks[i - 1].span, span) ||
+            span.offset - m->tasks[m->runs[count - 1]].span.offset >= longest)
+            m->runs[count++] = i;
+    }
+    m->runs[count] = m->task_count;
+    return count;
 }
 
 static assay_status run_round(measuring *m, assay_error *err) {
@@ -101,7 +129,7 @@ static assay_status run_round(measuring *m, assay_error *err) {
             w->reader = weight_reader_make(w->arena);
         }
     }
-    TRY(pool_run(run_task, m, m->task_count, workers, err));
+    TRY(pool_run(run_tasks, m, plan_runs(m, workers), workers, err));
     for (const piece *p = m->pieces, *end = p + m->piece_count; p < end; p++) {
         moments_merge(&p->item->moments, &p->moments);
         if (p->histogram)
@@ -154,6 +182,7 @@ assay_status measure_weights(arena *a, measured *items, size_t count, const meas
     measuring m = {arena_child(a), options, s};
     m.pieces = arena_alloc_unzeroed(m.arena, ROUND_PIECES, sizeof *m.pieces);
     m.tasks = arena_alloc_unzeroed(m.arena, ROUND_PIECES, sizeof *m.tasks);
+    m.runs = arena_alloc_unzeroed(m.arena, ROUND_PIECES + 1, sizeof *m.runs);
     m.workers = NEW_ARRAY(m.arena, worker, POOL_MAX_WORKERS);
     assay_status status = measure_all(&m, items, count, err);
     arena_free(m.arena);

@@ -67,6 +67,11 @@ assay_status weight_reader_preload(weight_reader *r, file_span span, assay_error
                : ASSAY_OK;
 }
 
+void weight_reader_expect(weight_reader *r, file_span last) {
+    r->window.stream =
+        (store_stream){r->arena, last.file, last.offset + last.bytes, r->window.stream.request};
+}
+
 /* ---- Bytes ---- */
 
 /* Up to `size` bytes of a view, as far as the end of their band. */
@@ -89,7 +94,7 @@ assay_status tensor_read_bytes(weight_reader *r, const tensor *t, uint64_t start
                                assay_error *err) {
     const store_file *file = t->container->file;
     if (!is_view(t) && !window_holds(&r->window, file, t->offset + start, size))
-        return store_read(file, t->offset + start, size, out, err);
+        return stream_read(&r->window.stream, file, t->offset + start, size, out, err);
     for (size_t done = 0; done < size;) {
         str got = {.size = size};
         TRY(is_view(t) ? fetch_gathered(r, t, start + done, size - done, &got, err)

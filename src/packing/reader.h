@@ -57,6 +57,9 @@ assay_status tensor_read_bytes(weight_reader *r, const tensor *t, uint64_t start
  * has no file is left to them. */
 assay_status weight_reader_preload(weight_reader *r, file_span span, assay_error *err);
 
+/* Says that the next reads go through a file in order, up to the end of `last`: see store_stream. */
+void weight_reader_expect(weight_reader *r, file_span last);
+
 /* ---- Measuring ---- */
 
 /* A weight divides into fixed pieces that together hold each value once: about 256 KiB of a plain one each.

@@ -19,8 +19,10 @@ assay_status window_fetch(window *w, const store_file *file, uint64_t offset, si
         w->file = NULL;
         if (!w->bytes || size > w->capacity)
             make_room(w, size, best_read_bytes(file));
-        TRY(store_read(file, offset, size, w->bytes, err));
-        *w = (window){w->arena, file, offset, size, w->capacity, w->bytes};
+        TRY(stream_read(&w->stream, file, offset, size, w->bytes, err));
+        w->file = file;
+        w->offset = offset;
+        w->size = size;
     }
     *out = w->bytes + (offset - w->offset);
     return ASSAY_OK;
@@ -30,6 +32,12 @@ assay_status window_fetch(window *w, const store_file *file, uint64_t offset, si
 size_t best_read_bytes(const store_file *file) {
     size_t efficient = file->store->efficient_read_bytes;
     return MAX_OF(LOCAL_READ_BYTES, efficient - efficient / 256);
+}
+
+bool span_leads_to(file_span span, file_span next) {
+    uint64_t end = span.offset + span.bytes;
+    return span.file && span.file == next.file && next.offset >= end &&
+           next.offset - end <= GAP_WORTH_READING;
 }
 
 bool span_absorbs(file_span *span, file_span next) {

@@ -11,6 +11,7 @@ typedef struct {
     uint64_t offset;
     size_t size, capacity;
     char *bytes;
+    store_stream stream;
 } window;
 
 static inline bool window_holds(const window *w, const store_file *file, uint64_t offset, size_t size) {
@@ -33,6 +34,9 @@ typedef struct {
     const store_file *file;
     uint64_t offset, bytes;
 } file_span;
+
+/* Whether `next` begins where `span` ends, or after a gap that is worth reading. */
+bool span_leads_to(file_span span, file_span next);
 
 /* Extends `span` over `next`, if they are neighbours and together not too long for one read. */
 bool span_absorbs(file_span *span, file_span next);

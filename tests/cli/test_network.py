@@ -85,6 +85,32 @@ def test_only_the_tensors_asked_for_are_fetched(hub, weights, command):
     assert fetched(hub) == weights.stat().st_size - 5 * MIB
 
 
+@pytest.mark.parametrize("command", ["hash", "stats"])
+@pytest.mark.parametrize("cut_after", [-1, 3 * MIB // 2 + 1])
+def test_a_long_range_is_one_request_and_is_resumed_where_it_breaks(hub, command, cut_after):
+    tensors = {f"t{i}": np.random.default_rng(i).random(3 * MIB // 4, "f") for i in range(8)}
+    weights = write_safetensors("w.safetensors", tensors)
+    hub.add("org/repo", weights)
+    hub.fail("storage")
+    hub.fail("storage", cut_after=cut_after, times=math.inf)
+    assert rows(command, "org/repo", "--threads", "1") == rows(command, weights)
+    assert fetched(hub) == weights.stat().st_size
+    assert len(hub.seen("storage GET")) <= (9 if cut_after < 0 else 18)
+
+
+def test_long_ranges_step_over_padding_and_leave_out_what_is_not_asked_for(hub):
+    random = np.random.default_rng(0)
+    sizes = random.integers(1, 400_000, 40)
+    tensors = {f"{'ab'[i % 9 == 8]}{i}": random.random(size, "f") for i, size in enumerate(sizes)}
+    hub.add("org/repo", write_torch("m.pt", tensors))
+    assert rows("stats", "org/repo", "--match", "a*", "--threads", "3") == rows(
+        "stats", "m.pt", "--match", "a*"
+    )
+    sent = sum(end - start for start, end in (request.span for request in hub.requests))
+    assert sent < sum(v.nbytes for k, v in tensors.items() if k[0] == "a") + MIB / 2
+    assert len(hub.seen("storage GET")) < 16
+
+
 def test_a_job_past_the_limit_is_refused_with_what_it_needs(hub, weights):
     assert "would download 6.00 MiB, and the limit is 0 B" in failure(
         "hash", "org/repo", "--max-download", "0"
