@@ -53,8 +53,7 @@ def calls(source: Path) -> list[Call]:
 
 
 def in_c(form: str, words: list[str]) -> float:
-    done = subprocess.run([IN_PROCESS, form, *words], capture_output=True, text=True)
-    return float(done.stdout or "nan")  # a result past the limit on fields has none
+    return float(subprocess.check_output([IN_PROCESS, form, *words]))
 
 
 def request(server: Server, path: str) -> None:

@@ -8,10 +8,14 @@
 
 #define MOST_CANDIDATES 64
 
+static bool is_file(const char *word) {
+    struct stat status;
+    return lstat(word, &status) == 0;
+}
+
 /* A bare word that is no file is more likely a mistyped command than a missing source. */
 static bool is_meant_as_command(const char *word) {
-    struct stat status;
-    return catalog_command(word) || (word[0] != '-' && !strpbrk(word, "/.:") && lstat(word, &status) != 0);
+    return catalog_command(word) || (word[0] != '-' && !strpbrk(word, "/.:") && !is_file(word));
 }
 
 static bool is_own_flag(const char *word) {
@@ -43,6 +47,19 @@ static assay_status fail_unknown_option(const assay_command_info *command, const
     return fail_with_suggestion(err, typed, names, "--");
 }
 
+/* Without this, `assay ./model check` would run info on two sources. */
+static assay_status refuse_late_command(int argc, char **argv, assay_error *err) {
+    for (int i = 2; i < argc && strcmp(argv[i - 1], "--") != 0; i++) {
+        const assay_option_info *before = strncmp(argv[i - 1], "--", 2) == 0
+                                              ? catalog_option(catalog_command("info"), argv[i - 1] + 2)
+                                              : NULL;
+        if (catalog_command(argv[i]) && !is_file(argv[i]) && !(before && before->value))
+            return FAIL(err, ASSAY_USAGE, "the command comes first: assay %s %s", argv[i],
+                        catalog_command(argv[i])->operands);
+    }
+    return ASSAY_OK;
+}
+
 /* Returns the command's position among the arguments, or 0 if it is left to the default. */
 static int choose_command(arguments *out, int argc, char **argv) {
     int at = 1;
@@ -66,6 +83,8 @@ static assay_status take_option(arguments *out, char *name, int *next, char **ar
     } else if (!option) {
         return fail_unknown_option(out->command, name, err);
     } else if (is_listed(name, "json csv")) {
+        if (value)
+            return FAIL(err, ASSAY_USAGE, "--%s takes no value", name);
         out->syntax = name[0] == 'j' ? ASSAY_JSON : ASSAY_CSV;
     } else {
         if (option->value && !value && !argv[*next])
@@ -86,6 +105,8 @@ assay_status arguments_parse(arguments *out, int argc, char **argv, assay_error 
         out->fails_in_json |= strcmp(argv[i], "--json") == 0;
     if (!out->command)
         return fail_unknown_command(argv[command_at], err);
+    if (!out->command_was_named)
+        TRY(refuse_late_command(argc, argv, err));
     bool only_operands = false;
     for (int next = 1; next < argc;) {
         char *word = argv[next++];

@@ -71,23 +71,16 @@ static uint64_t stored_share(const weight *w, size_t count) {
     return (uint64_t)((double)weight_bytes(w) * ((double)count / (double)shape_elements(w->shape)));
 }
 
-static assay_status read_stored(weight_reader *r, const tensor *t, uint64_t first, size_t count, char *out,
-                                assay_error *err) {
-    size_t width = t->type->block_bytes;
-    TRY(tensor_read_bytes(r, t, first * width, count * width, out, err));
-    if (t->container->big_endian != (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__))
-        swap_blocks(t->type, out, count * width);
-    return ASSAY_OK;
-}
-
 static assay_status read_part(void *context, size_t task, size_t worker, assay_error *err) {
     const reading *job = context;
     const weight *w = &job->model->weights.items[job->index];
-    weight_reader *r = job->readers[worker];
+    value_form form = job->as == ASSAY_FLOATS ? VALUES_FLOAT : VALUES_STORED;
     size_t done = task * TASK_VALUES, count = MIN_OF(TASK_VALUES, job->count - done);
-    TRY(job->as == ASSAY_FLOATS ? weight_read(r, w, job->first + done, count, (float *)job->out + done, err)
-                                : read_stored(r, w->data, job->first + done, count,
-                                              (char *)job->out + done * w->data->type->block_bytes, err));
+    size_t width = value_bytes(w, form);
+    char *out = (char *)job->out + done * width;
+    TRY(weight_read_as(job->readers[worker], w, form, job->first + done, count, out, err));
+    if (form == VALUES_STORED && __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__)
+        swap_blocks(w->data->type, out, count * width);
     progress_add(stored_share(w, count));
     return progress_poll(err);
 }

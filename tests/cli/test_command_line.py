@@ -52,6 +52,14 @@ def test_wrong_usage_says_what_was_meant(args, says):
     assert done.stderr.count(says) == 1 and done.stdout == ""
 
 
+@pytest.mark.parametrize("words", ["llama check", "--deep check llama", "--threads 2 check llama"])
+def test_a_command_in_the_wrong_place_does_not_run_info(words):
+    write_llama()
+    done = run(*words.split(), status=2)
+    assert not done.stdout and "the command comes first: assay check" in done.stderr
+    assert "check" in text("llama", write_llama("check"))
+
+
 def test_one_bad_source_does_not_stop_the_others():
     done = run(write("empty.gguf", ""), write_llama_gguf(), "--json", status=2)
     failed, read = map(strict_json, done.stdout.splitlines())
