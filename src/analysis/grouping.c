@@ -5,62 +5,83 @@
 
 struct grouping {
     group_by by;
-    name_map names; /* for GROUP_ROLE: of every weight and every tensor */
-    str_list roles; /* numbered likewise */
+    const model *model;
+    name_map roles;
+    uint32_t *of_weights,
+        *of_tensors; /* for GROUP_ROLE: numbers in `roles`. The second only where tensors are not weights */
 };
 
-static str role_from_name(arena *a, str name) {
+static str role_from_name(builder *role, str name) {
     str layer = name_number(name, 0), module = name;
     if (layer.data && layer.data + layer.size < name.data + name.size)
         module = str_drop(name, (size_t)(layer.data - name.data) + layer.size + 1);
     if (!str_cut_suffix(&module, ".weight"))
         str_cut_suffix(&module, ".bias");
-    builder role = {.arena = a};
     uint64_t number;
+    role->size = 0;
     for (str field; str_split(&module, '.', &field);) {
         if (str_to_count(field, &number))
             continue;
-        put_separator(&role, ".");
-        put(&role, field);
+        put_separator(role, ".");
+        put(role, field);
     }
-    return role.size > 0 ? builder_str(&role) : name;
+    return role->size > 0 ? builder_str(role) : name;
 }
 
-static void add_role(arena *a, grouping *g, str name, str role) {
-    if (map_add(a, &g->names, name) == g->roles.count)
-        PUSH(a, g->roles, role.data ? role : role_from_name(a, name));
+static uint32_t number_of(arena *a, grouping *g, str role) {
+    size_t known = map_find(&g->roles, role);
+    return (uint32_t)(known != NOT_FOUND ? known : map_add(a, &g->roles, str_copy(a, role)));
+}
+
+/* The parts of a packed weight have its role. */
+static void find_roles_of_parts(arena *a, grouping *g, builder *spare) {
+    const model *m = g->model;
+    g->of_tensors = NEW_ARRAY(a, uint32_t, m->tensors.count);
+    for (size_t i = 0; i < m->tensors.count; i++)
+        g->of_tensors[i] = number_of(a, g, role_from_name(spare, m->tensors.items[i]->name));
+    for (size_t i = 0; i < m->weights.count; i++) {
+        const weight *w = &m->weights.items[i];
+        for (size_t part = 0; w->packed && weight_part(w, part); part++)
+            g->of_tensors[map_find(&m->tensors.names, weight_part(w, part)->name)] = g->of_weights[i];
+    }
 }
 
 /* A pipeline has no rules of its own, so its names speak for themselves. */
-static assay_status find_roles(arena *a, const model *m, grouping *g, assay_error *err) {
+static assay_status find_roles(arena *a, grouping *g, assay_error *err) {
+    const model *m = g->model;
     layout l;
     arena *scratch = arena_child(a);
+    builder spare = {.arena = scratch};
     TRY(layout_of(scratch, m, NULL, &l, err));
-    map_reserve(a, &g->names, m->tensors.count);
+    g->of_weights = NEW_ARRAY(a, uint32_t, m->weights.count);
     for (size_t i = 0; i < m->weights.count; i++) {
-        const weight *w = &m->weights.items[i];
         str placed = l.has_rules ? l.placements[i].role : (str){0};
-        add_role(a, g, w->name, placed.data ? str_copy(a, placed) : placed);
-        str role = g->roles.items[g->roles.count - 1];
-        for (size_t part = 0; w->packed && weight_part(w, part); part++)
-            add_role(a, g, weight_part(w, part)->name, role);
+        g->of_weights[i] =
+            number_of(a, g, placed.data ? placed : role_from_name(&spare, m->weights.items[i].name));
     }
+    if (m->weights.packed_count > 0 || m->weights.count != m->tensors.count)
+        find_roles_of_parts(a, g, &spare);
     arena_free(scratch);
-    for (size_t i = 0; i < m->tensors.count; i++)
-        add_role(a, g, m->tensors.items[i]->name, (str){0});
     return ASSAY_OK;
 }
 
 assay_status grouping_make(arena *a, const model *m, group_by by, const grouping **out, assay_error *err) {
     grouping *g = NEW(a, grouping);
-    g->by = by;
+    *g = (grouping){by, m};
     *out = g;
-    return by == GROUP_ROLE ? find_roles(a, m, g, err) : ASSAY_OK;
+    return by == GROUP_ROLE ? find_roles(a, g, err) : ASSAY_OK;
+}
+
+static str role_of(const grouping *g, str name) {
+    size_t at = map_find(&g->model->weights.names, name);
+    if (at != NOT_FOUND)
+        return g->roles.names.items[g->of_weights[at]];
+    at = map_find(&g->model->tensors.names, name);
+    return at != NOT_FOUND && g->of_tensors ? g->roles.names.items[g->of_tensors[at]] : name;
 }
 
 str group_of(const grouping *g, str name, const char *type) {
-    size_t known = map_find(&g->names, name);
-    if (known != NOT_FOUND)
-        return g->roles.items[known];
-    return g->by == GROUP_TYPE ? str_of(type) : g->by == GROUP_LAYER ? name_layer_prefix(name) : name;
+    return g->by == GROUP_ROLE   ? role_of(g, name)
+           : g->by == GROUP_TYPE ? str_of(type)
+                                 : name_layer_prefix(name);
 }

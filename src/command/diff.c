@@ -1,8 +1,10 @@
 #include "analysis/diff/diff.h"
 #include "analysis/damage.h"
+#include "analysis/grouping.h"
 #include "base/json_write.h"
 #include "base/sort.h"
 #include "command/command.h"
+#include "model/names.h"
 
 #define ROWS_SHOWN 10
 #define CHART_COLUMNS 96
@@ -19,9 +21,8 @@ typedef struct {
     size_t shown; /* how many rows of each kind the text has */
 } answer;
 
-enum { NAME, RELATIVE = 11 };
 static const column row_columns[] = {
-    [NAME] = COLUMN(diff_row, name, UNIT_NONE),
+    COLUMN(diff_row, name, UNIT_NONE),
     COLUMN(diff_row, name_b, UNIT_NONE, .shown = DATA_ONLY),
     COLUMN(diff_row, layer, UNIT_NONE, .shown = DATA_ONLY),
     COLUMN(diff_row, role, UNIT_NONE, .shown = DATA_ONLY),
@@ -32,7 +33,7 @@ static const column row_columns[] = {
     COLUMN(diff_row, shape_a, UNIT_NONE, .shown = DATA_ONLY),
     COLUMN(diff_row, shape_b, UNIT_NONE, .shown = DATA_ONLY),
     COLUMN(diff_row, max_abs, UNIT_NONE, .heading = "max abs"),
-    [RELATIVE] = COLUMN(diff_row, relative, UNIT_NONE),
+    COLUMN(diff_row, relative, UNIT_NONE),
     COLUMN(diff_row, rmse, UNIT_NONE),
     COLUMN(diff_row, cosine, UNIT_FIXED),
     COLUMN(diff_row, non_finite, UNIT_GROUPED, .heading = "NaN or inf"),
@@ -49,6 +50,30 @@ static const column setting_columns[] = {
 static const column layer_columns[] = {COLUMN(layer_change, layer, UNIT_NONE),
                                        COLUMN(layer_change, relative, UNIT_NONE)};
 
+typedef struct {
+    const diff *diff;
+    const grouping *roles;
+} placed_rows;
+
+static void make_placed_row(const void *rows, size_t index, arena *scratch, void *out) {
+    (void)scratch;
+    const placed_rows *placed = rows;
+    diff_row *row = out;
+    *row = diff_row_at(placed->diff, index);
+    row->layer = name_layer(row->name);
+    row->role = group_of(placed->roles, row->name, row->type_a);
+}
+
+static void describe_rows(report *r, const diff *d) {
+    placed_rows rows = {d};
+    assay_error err;
+    if (grouping_make(r->arena, d->first, GROUP_ROLE, &rows.roles, &err) != ASSAY_OK)
+        report_abandon(r, &err);
+    else
+        report_table(r, &(table){"tensors", row_columns, COUNT_OF(row_columns), &rows, d->rows.count,
+                                 sizeof(diff_row), .make_row = make_placed_row});
+}
+
 static void describe_data(report *r, const answer *result) {
     const diff *d = &result->diff;
     REPORT(r, "other", result->other);
@@ -60,7 +85,7 @@ static void describe_data(report *r, const answer *result) {
     REPORT(r, "unpaired_a", d->unpaired[0]);
     REPORT(r, "unpaired_b", d->unpaired[1]);
     REPORT(r, "unread", d->unread);
-    report_table(r, &(table){TABLE("tensors", row_columns, d->rows.items, d->rows.count)});
+    describe_rows(r, d);
     report_table(r, &(table){TABLE("layers", layer_columns, d->layers.items, d->layers.count)});
     report_table(r, &(table){TABLE("settings", setting_columns, d->settings.items, d->settings.count)});
     report_table(r,
@@ -80,30 +105,39 @@ static size_t begin_section(report *r, const answer *result, const char *title, 
     return MIN_OF(count, result->shown);
 }
 
-/* A value that went NaN comes first; then one that has no measure, since it may be anything. */
-static int most_changed_first(const void *a, const void *b, const void *unused) {
+typedef struct {
+    size_t row;
+    bool is_dire; /* a value went NaN, or there is no measure and so it may be anything */
+    double relative;
+} change;
+
+static int largest_first(const void *a, const void *b, const void *unused) {
     (void)unused;
-    const diff_row *x = a, *y = b;
-    int x_is_dire = x->non_finite > 0 || !x->relative.known,
-        y_is_dire = y->non_finite > 0 || !y->relative.known;
-    return x_is_dire != y_is_dire ? y_is_dire - x_is_dire : compare_by_column(a, b, &row_columns[RELATIVE]);
+    const change *x = a, *y = b;
+    return x->is_dire != y->is_dire ? y->is_dire - x->is_dire
+                                    : (x->relative < y->relative) - (x->relative > y->relative);
 }
 
 static void write_largest_changes(report *r, const answer *result) {
     const diff *d = &result->diff;
-    LIST(diff_row) changed = {0};
+    LIST(change) changes = {0};
     bool has_non_finite = false, has_note = false;
-    for (size_t i = 0; i < d->rows.count; i++) {
-        const diff_row *row = &d->rows.items[i];
-        if (row->state != PAIR_CHANGED)
+    for (size_t i = 0; changes.count < d->in_state[PAIR_CHANGED]; i++) {
+        diff_row row = diff_row_at(d, i);
+        if (row.state != PAIR_CHANGED)
             continue;
-        PUSH(r->arena, changed, *row);
-        has_note |= row->note != NULL;
-        has_non_finite |= !row->note && row->non_finite > 0;
+        PUSH(r->arena, changes,
+             (change){i, row.non_finite > 0 || !row.relative.known,
+                      row.relative.known ? row.relative.value : -1});
+        has_note |= row.note != NULL;
+        has_non_finite |= !row.note && row.non_finite > 0;
     }
-    sort_stable(r->arena, changed.items, changed.count, sizeof(diff_row), most_changed_first, NULL);
-    size_t shown = begin_section(r, result, "Largest changes", changed.count);
-    table t = {TABLE(NULL, row_columns, changed.items, shown), .indent = "  "};
+    sort_stable(r->arena, changes.items, changes.count, sizeof(change), largest_first, NULL);
+    size_t shown = begin_section(r, result, "Largest changes", changes.count);
+    diff_row *rows = NEW_ARRAY(r->arena, diff_row, shown);
+    for (size_t i = 0; i < MIN_OF(shown, changes.count); i++)
+        rows[i] = diff_row_at(d, changes.items[i].row);
+    table t = {TABLE(NULL, row_columns, rows, shown), .indent = "  "};
     t.hidden = (has_non_finite ? 0 : table_column_bit(&t, "NaN or inf")) |
                (has_note ? 0 : table_column_bit(&t, "note"));
     report_table(r, &t);
@@ -132,18 +166,20 @@ static void write_chart(report *r, const diff *d) {
 
 typedef const char *(*wording_fn)(arena *a, const diff_row *row);
 
-/* The rows that `wording` has something to say of, with neighbours that it says the same of on one line. */
-static void write_rows(report *r, const answer *result, const char *title, wording_fn wording) {
+/* The `count` rows that `wording` has something to say of, with those that it says the same of on one line.
+ */
+static void write_rows(report *r, const answer *result, const char *title, size_t count, wording_fn wording) {
     const diff *d = &result->diff;
     LIST(str_list) names = {0};
     name_map remarks = {0};
-    for (size_t i = 0; i < d->rows.count; i++) {
-        const char *remark = wording(r->arena, &d->rows.items[i]);
+    for (size_t i = 0; count > 0 && i < d->rows.count; i++) {
+        diff_row row = diff_row_at(d, i);
+        const char *remark = wording(r->arena, &row);
         size_t at = remark ? map_add(r->arena, &remarks, str_of(remark)) : NOT_FOUND;
         if (at == names.count)
             PUSH(r->arena, names, (str_list){0});
         if (at < names.count)
-            PUSH(r->arena, names.items[at], d->rows.items[i].name);
+            PUSH(r->arena, names.items[at], row.name);
     }
     size_t shown = begin_section(r, result, title, names.count);
     for (size_t i = 0; i < MIN_OF(shown, names.count); i++) {
@@ -175,13 +211,13 @@ static void write_names(report *r, const answer *result, const char *title, cons
 }
 
 /* Long strings, such as templates, are shown from where they part. */
-static void put_setting(builder *b, const datum *value, const datum *other) {
+static void put_setting(builder *b, const datum *own, const datum *other) {
     enum { WIDTH = 40, LEAD = 10 };
-    str text = datum_string(value), other_text = datum_string(other);
+    str text = datum_string(own), other_text = datum_string(other);
     size_t alike = 0;
     while (alike < MIN_OF(text.size, other_text.size) && text.data[alike] == other_text.data[alike])
         alike++;
-    if (!value) {
+    if (!own) {
         put_c(b, "(absent)");
     } else if (alike > WIDTH) {
         for (alike -= LEAD; alike > 0 && (text.data[alike] & 0xC0) == 0x80;)
@@ -189,7 +225,7 @@ static void put_setting(builder *b, const datum *value, const datum *other) {
         put_c(b, "...");
         put_abridged(b, str_drop(text, alike), WIDTH);
     } else {
-        put_preview(b, value, WIDTH);
+        put_preview(b, own, WIDTH);
     }
 }
 
@@ -221,14 +257,14 @@ static void describe(report *r, const void *given) {
                     100 * d->relative.value);
     write_largest_changes(r, result);
     write_chart(r, d);
-    write_rows(r, result, "Reshaped", word_reshaped);
-    write_rows(r, result, "Retyped", word_retyped);
+    write_rows(r, result, "Reshaped", d->in_state[PAIR_RESHAPED], word_reshaped);
+    write_rows(r, result, "Retyped", d->retyped, word_retyped);
     write_names(r, result, "Only in A", &d->only_in[0]);
     write_names(r, result, "Only in B", &d->only_in[1]);
-    write_rows(r, result, "Not comparable", word_incomparable);
+    write_rows(r, result, "Not comparable", d->in_state[PAIR_INCOMPARABLE], word_incomparable);
     for (size_t side = 0; side < 2 && d->why_unpaired; side++)
         write_names(r, result,
-                    str_format(r->arena, "Not paired in %c: %s", "AB"[side], d -> why_unpaired).data,
+                    str_format(r->arena, "Not paired in %c: %s", side == 0 ? 'A' : 'B', d->why_unpaired).data,
                     &d->unpaired[side]);
     write_settings(r, result);
 }

@@ -1,8 +1,6 @@
 #include "analysis/diff/diff.h"
 
-#include "analysis/diff/compare.h"
 #include "analysis/diff/settings.h"
-#include "analysis/grouping.h"
 #include "model/names.h"
 
 #define MAX_LAYERS_CHARTED 4096
@@ -32,13 +30,14 @@ static void measure_row(diff_row *row, const comparison *c) {
     }
 }
 
-static diff_row make_row(const pair *p, const comparison *c) {
+diff_row diff_row_at(const diff *d, size_t index) {
     static const char *const words[] = {"identical", "changed", "reshaped", "not comparable", "not read"};
     static const datum yes = {DATUM_BOOL, .boolean = true}, no = {DATUM_BOOL, .boolean = false};
+    const pair *p = &d->pairs[d->rows.items[index]];
+    const comparison *c = d->results ? &d->results[d->rows.items[index]] : NULL;
     diff_row row = {
         .name = p->a->name,
         .name_b = p->b->name,
-        .layer = name_layer(p->a->name),
         .type_a = weight_type_name(p->a),
         .type_b = weight_type_name(p->b),
         .shape_a = p->a->shape,
@@ -49,8 +48,8 @@ static diff_row make_row(const pair *p, const comparison *c) {
         .non_finite = UNKNOWN_COUNT,
         .note = p->incomparable,
     };
-    row.retyped = strcmp(row.type_a, row.type_b) != 0;
-    if (c->wanted)
+    row.retyped = row.type_a != row.type_b && strcmp(row.type_a, row.type_b) != 0;
+    if (c && c->wanted)
         measure_row(&row, c);
     row.status = words[row.state];
     row.identical = row.state == PAIR_IDENTICAL ? &yes : row.state <= PAIR_RESHAPED ? &no : NULL;
@@ -105,32 +104,40 @@ static void list_unread(arena *a, const model *m, char side, const diff_options 
     }
 }
 
-static assay_status compare_tensors(arena *a, const pairing *p, const diff_options *options, diff *out,
-                                    assay_error *err) {
-    const grouping
-        *roles; /* first, so that the memory it works in is free again before the rows need theirs */
-    TRY(grouping_make(a, p->models[0], GROUP_ROLE, &roles, err));
-    comparison *results = NEW_ARRAY(a, comparison, p->pairs.count);
-    bool *chosen = NEW_ARRAY(a, bool, p->pairs.count);
-    for (size_t i = 0; i < p->pairs.count; i++) {
-        const pair *each = &p->pairs.items[i];
-        chosen[i] = is_chosen(options, each->a->name) || is_chosen(options, each->b->name);
-        results[i].wanted = chosen[i] && !options->headers && !each->reshaped && !each->incomparable;
-    }
-    TRY(compare_pairs(a, p, options->threads, results, err));
+static void choose_rows(arena *a, const pairing *p, const diff_options *options, diff *out) {
+    out->pairs = p->pairs.items;
     RESERVE(a, out->rows, p->pairs.count);
     for (size_t i = 0; i < p->models[0]->weights.count; i++) {
         size_t at = p->pair_of[i] - 1;
-        if (at == NOT_FOUND || !chosen[at])
-            continue;
-        diff_row row = make_row(&p->pairs.items[at], &results[at]);
-        row.role = group_of(roles, row.name, row.type_a);
+        if (at != NOT_FOUND &&
+            (is_chosen(options, out->pairs[at].a->name) || is_chosen(options, out->pairs[at].b->name)))
+            PUSH(a, out->rows, at);
+    }
+}
+
+static assay_status compare_values(arena *a, const pairing *p, uint64_t threads, diff *out,
+                                   assay_error *err) {
+    comparison *results = NEW_ARRAY(a, comparison, p->pairs.count);
+    out->results = results;
+    EACH (const size_t, at, out->rows)
+        results[*at].wanted = !out->pairs[*at].reshaped && !out->pairs[*at].incomparable;
+    TRY(compare_pairs(a, p, threads, results, err));
+    EACH (const size_t, at, out->rows)
+        out->incomplete |= results[*at].cut_off;
+    chart_layers(a, p, results, out);
+    return ASSAY_OK;
+}
+
+static assay_status compare_tensors(arena *a, const pairing *p, const diff_options *options, diff *out,
+                                    assay_error *err) {
+    choose_rows(a, p, options, out);
+    if (!options->headers)
+        TRY(compare_values(a, p, options->threads, out, err));
+    for (size_t i = 0; i < out->rows.count; i++) {
+        diff_row row = diff_row_at(out, i);
         out->in_state[row.state]++;
         out->retyped += row.retyped;
-        out->incomplete |= results[at].cut_off;
-        PUSH(a, out->rows, row);
     }
-    chart_layers(a, p, results, out);
     return ASSAY_OK;
 }
 
@@ -139,7 +146,7 @@ assay_status diff_models(arena *a, const model *first, const model *second, cons
     pairing p;
     setting_changes settings = {0};
     TRY(pair_models(a, first, second, options->arch_file, &p, err));
-    *out = (diff){.across_formats = p.across_formats, .headers_only = options->headers};
+    *out = (diff){.across_formats = p.across_formats, .first = first};
     list_unread(a, first, 'A', options, out);
     list_unread(a, second, 'B', options, out);
     if (!options->match)

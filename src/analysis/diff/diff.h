@@ -2,6 +2,7 @@
 #ifndef ASSAY_ANALYSIS_DIFF_DIFF_H
 #define ASSAY_ANALYSIS_DIFF_DIFF_H
 
+#include "analysis/diff/compare.h"
 #include "analysis/settings_diff.h"
 
 typedef struct {
@@ -22,7 +23,8 @@ typedef enum {
 } pair_state;
 
 typedef struct {
-    str name, name_b, role;
+    str name, name_b;
+    str role; /* these two are left to the caller, since text has no use for them */
     uint64_t layer;
     const char *type_a, *type_b;
     shape shape_a, shape_b;
@@ -41,14 +43,17 @@ typedef struct {
 } layer_change;
 
 typedef struct {
-    bool across_formats, headers_only;
+    const model *first;
+    bool across_formats;
     setting_changes settings; /* those that bear on what the model computes */
     setting_changes bookkeeping;
     str_list only_in[2];
     str_list unpaired[2]; /* the rules name no counterpart, so they may or may not be in the other */
     const char *why_unpaired;
-    str_list unread;     /* what could not be read, and so may differ: "config.json of A" */
-    LIST(diff_row) rows; /* in the order of A */
+    str_list unread;   /* what could not be read, and so may differ: "config.json of A" */
+    LIST(size_t) rows; /* in the order of A: the position of each in the next two */
+    const pair *pairs;
+    const comparison *results; /* NULL if no values were read */
     size_t in_state[PAIR_STATES], retyped;
     maybe_real relative; /* of all the values that were decoded */
     LIST(layer_change) layers;
@@ -58,6 +63,9 @@ typedef struct {
 
 assay_status diff_models(arena *a, const model *first, const model *second, const diff_options *options,
                          diff *out, assay_error *err);
+
+/* There may be a million rows, so they are not kept. */
+diff_row diff_row_at(const diff *d, size_t index);
 
 /* "62 of 291 tensors changed, all o_proj and down_proj in layers 10-40". */
 str diff_verdict(arena *a, const diff *d);

@@ -18,12 +18,12 @@ static void put_changed(builder *b, const diff *d) {
     name_map modules = {0};
     size_t in_layers = 0;
     for (size_t i = 0; i < d->rows.count; i++) {
-        const diff_row *row = &d->rows.items[i];
-        if (row->state != PAIR_CHANGED)
+        diff_row row = diff_row_at(d, i);
+        if (row.state != PAIR_CHANGED)
             continue;
-        PUSH(b->arena, names, row->name);
-        map_add(b->arena, &modules, module_of(row->name));
-        in_layers += row->layer != UNKNOWN_COUNT;
+        PUSH(b->arena, names, row.name);
+        map_add(b->arena, &modules, module_of(row.name));
+        in_layers += name_layer(row.name) != UNKNOWN_COUNT;
     }
     put_format(b, "%s of %s changed", worded(b->arena, put_grouped, names.count),
                plural(b->arena, d->rows.count, "tensor"));
