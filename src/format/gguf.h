@@ -14,6 +14,9 @@ extern const file_format gguf_format;
 assay_status gguf_array_read(arena *a, const container *c, const file_key *key, uint64_t first,
                              uint64_t count, datum *out, assay_error *err);
 
+/* Where in the file the items of a DATUM_UNREAD_ARRAY are, as its version and byte order write them. */
+void gguf_array_place(const file_key *unread, uint64_t *start, uint64_t *end);
+
 /* Return false to stop. `text` is valid only during the visit. */
 typedef bool (*string_visitor)(void *context, uint64_t index, str text);
 

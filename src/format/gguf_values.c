@@ -35,7 +35,7 @@ static const value_type value_types[] = {
 
 struct gguf_array {
     const value_type *type;
-    uint64_t count, offset;
+    uint64_t count, offset, end;
     LIST(uint64_t) marks; /* the offset of every STRINGS_PER_MARK-th item, where widths vary */
 };
 
@@ -168,7 +168,13 @@ static const struct gguf_array *leave_unread(gguf_parser *p, struct gguf_array a
         PUSH(p->arena, array.marks, cursor_offset(p->in));
         skip_items(p, array.type, MIN_OF(step, array.count - done), 0);
     }
+    array.end = cursor_offset(p->in);
     return arena_copy(p->arena, &array, 1, sizeof array);
+}
+
+void gguf_array_place(const file_key *unread, uint64_t *start, uint64_t *end) {
+    *start = unread->unread->offset;
+    *end = unread->unread->end;
 }
 
 file_key gguf_key(gguf_parser *p) {
