@@ -72,6 +72,11 @@ size_t map_add_hashed(arena *a, name_map *map, str name, uint64_t hash) {
     return slot->ordinal - 1;
 }
 
+void map_expect(const name_map *map, uint64_t hash) {
+    if (map->slots)
+        __builtin_prefetch(&map->slots[(uint32_t)hash & map->mask]);
+}
+
 size_t map_add(arena *a, name_map *map, str name) {
     return map_add_hashed(a, map, name, name_hash(name));
 }

@@ -21,4 +21,7 @@ size_t map_find(const name_map *map, str name); /* NOT_FOUND if absent */
 void map_reserve(arena *a, name_map *map, size_t count);
 size_t map_add_hashed(arena *a, name_map *map, str name, uint64_t hash);
 
+/* A large table misses the cache on every name. Told of a hash some names ahead, it has time to load. */
+void map_expect(const name_map *map, uint64_t hash);
+
 #endif

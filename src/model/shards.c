@@ -146,10 +146,13 @@ static assay_status choose_shards(loader *l, assay_error *err) {
 }
 
 static void join_tensors(const loader *l, const fetch_item *shard) {
+    enum { AHEAD = 16 };
     tensor_table *table = &l->model->tensors;
     const container *c = shard->container;
     for (size_t i = 0; i < c->tensor_count; i++) {
         const tensor *t = &c->tensors[i];
+        if (i + AHEAD < c->tensor_count)
+            map_expect(&table->names, shard->name_hashes[i + AHEAD]);
         size_t at = map_add_hashed(l->arena, &table->names, t->name, shard->name_hashes[i]);
         if (at == table->count) {
             table->items[table->count++] = t;
