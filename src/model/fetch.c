@@ -24,7 +24,7 @@ static assay_status fetch_shard(fetcher *f, fetch_worker *w, const char *name, f
         return status == ASSAY_NOT_FOUND ? ASSAY_OK : status;
     container *c = item->container = NEW(w->kept, container);
     TRY(container_read(w->kept, &w->scratch, file, c, err));
-    if ((f->tensors_read += c->tensor_count) > MAX_TENSORS)
+    if (atomic_fetch_add(&f->tensors_read, c->tensor_count) + c->tensor_count > MAX_TENSORS)
         return FAIL(err, ASSAY_DAMAGED, "%s: it has more than the limit of 4,000,000 tensors",
                     f->model->source);
 
