@@ -43,13 +43,16 @@ static void scan_added_tokens(scanner *s, const model *m) {
         offer(s, datum_count_or(&by_text->members[i].value, UNKNOWN_COUNT), by_text->members[i].key, true);
 }
 
-/* {"text": id, ...}, or for a unigram model [["text", score], ...]. */
-static void scan_json_vocabulary(scanner *s, json_reader *j) {
+/* {"text": id, ...}, or for a unigram model [["text", score], ...]. Only tokenizer.json is `strict`: a
+ * vocab.json may hold anything, such as a vocabulary for each language. */
+static void scan_json_vocabulary(scanner *s, json_reader *j, bool strict) {
     uint64_t id = 0;
     if (json_peek(j) != '[') {
         for (json_enter(j, '{'); !s->stopped && json_member(j);)
             if (json_count(j, &id))
                 offer(s, id, j->key, false);
+            else if (strict)
+                json_fail(j, "a token's id is not written as a plain integer");
         return;
     }
     for (json_enter(j, '['); !s->stopped && json_item(j); id++) {
@@ -74,7 +77,7 @@ static void scan_tokenizer_json(scanner *s, json_reader *j) {
         } else if (str_is(j->key, "model")) {
             for (json_enter(j, '{'); !s->stopped && json_member(j);) {
                 bool is_vocabulary = str_is(j->key, "vocab");
-                is_vocabulary ? scan_json_vocabulary(s, j) : json_skip(j);
+                is_vocabulary ? scan_json_vocabulary(s, j, true) : json_skip(j);
                 s->stopped |= is_vocabulary && saw_added;
             }
         } else {
@@ -137,7 +140,7 @@ static assay_status scan_file(scanner *s, const store_file *file, const defect_l
     }
     cursor c = cursor_make(s->arena, err);
     json_reader j = json_file_begin(&c, file, log);
-    str_ends(name, "vocab.json") ? scan_json_vocabulary(s, &j) : scan_tokenizer_json(s, &j);
+    str_ends(name, "vocab.json") ? scan_json_vocabulary(s, &j, false) : scan_tokenizer_json(s, &j);
     return json_file_end(&j, log);
 }
 

@@ -119,6 +119,12 @@ def test_an_adapters_rank_and_alpha_in_quotes_are_read_as_meant():
     assert result("stats", write_peft(r="4", lora_alpha="32"))["updates"] == clean
 
 
+@pytest.mark.parametrize("written", ["0", 0.0])
+def test_a_token_id_of_another_type_is_an_error(written):
+    write(write_llama() / "tokenizer.json", {"model": {"vocab": {"a": written}}})
+    assert "a token's id" in dict(faults())["unreadable-json"]
+
+
 def test_a_repeated_key_in_a_config_or_an_index_keeps_its_last_value():
     write_llama(shards=2)
     clean = answers()
