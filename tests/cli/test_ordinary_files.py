@@ -3,13 +3,15 @@
 import csv
 import io
 import json
+import shutil
+import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
 import yaml
 from support.adapters import write_peft
-from support.command import failure, findings, result, run, text
+from support.command import PROGRAM, failure, findings, result, run, text
 from support.models import TEMPLATE, llama_config, llama_tensors, write_llama, write_llama_gguf
 from support.processes import output
 from support.writers import write, write_safetensors
@@ -17,15 +19,15 @@ from support.writers import write, write_safetensors
 CARD = "---\nbase_model: org/modèle\n---\n# Title\n"
 
 
-def answers(**options):
-    return [text(command, "llama", "--json", **options) for command in ("info", "fit")]
+def answers():
+    return [text(command, "llama", "--json") for command in ("info", "fit")]
 
 
 def faults(*args):
     return [(each["rule"], each["message"]) for each in findings("llama", *args)]
 
 
-def test_line_ends_escapes_key_order_and_locale_change_nothing():
+def test_line_ends_escapes_and_key_order_change_nothing():
     config = llama_config(note="é")
     for folder in "clean", "llama":
         write(write_llama(folder, config, shards=2) / "README.md", CARD)
@@ -36,9 +38,26 @@ def test_line_ends_escapes_key_order_and_locale_change_nothing():
         write("llama/config.json", saved.replace("\n", end))
         write("llama/README.md", ("\ufeff\n" + CARD).replace("\n", end))
         write("llama/chat_template.jinja", TEMPLATE.replace("\n", end))
-        assert answers(env={"LC_ALL": "de_DE.UTF-8"}) == clean
+        assert answers() == clean
         assert not faults()
         run("diff", "clean", "llama")
+
+
+@pytest.mark.optimized
+@pytest.mark.skipif(not shutil.which("localedef"), reason="needs glibc's localedef")
+def test_a_host_program_with_a_decimal_comma_gets_the_same_numbers_and_keeps_its_locale():
+    write("symbols", "<escape_char> /\nCHARMAP\n<U002C> /x2c\nEND CHARMAP\n")
+    write("numbers.def", 'LC_NUMERIC\ndecimal_point ","\nthousands_sep ""\ngrouping -1\nEND LC_NUMERIC\n')
+    output("localedef", "--force", "-f", "./symbols", "-i", "./numbers.def", "./comma", status=1)  # it warns
+    write_llama(config=llama_config(rope_theta=2.5, rms_norm_eps=1.5e-40))
+    host = """
+import assay, json, locale
+locale.setlocale(locale.LC_NUMERIC, "comma")
+model = assay.open("llama")
+print(json.dumps([model.info.to_dict(), model.stats().to_dict(), locale.str(0.5)]))
+"""
+    printed = output(sys.executable, "-c", host, LOCPATH=".", PYTHONPATH=str(Path(PROGRAM).parent / "python"))
+    assert json.loads(printed) == [result("info", "llama"), result("stats", "llama"), "0,5"]
 
 
 @pytest.mark.parametrize(
