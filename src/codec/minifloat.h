@@ -6,9 +6,6 @@
 
 #include "codec/vector.h"
 
-/* Twice the value of each FP4 (E2M1) code, so that they can be a tile's codes, under half the scale. */
-static const int8_t fp4_doubled[16] = {0, 1, 2, 3, 4, 6, 8, 12, 0, -1, -2, -3, -4, -6, -8, -12};
-
 INLINE vfloat vload_bf16(const void *p) {
     return (vfloat)((vuint)vload_u16(p) << 16);
 }

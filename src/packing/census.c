@@ -37,6 +37,7 @@ assay_status unpacker_load_groups(unpacker *u, group_index *out) {
     TRY(unpacker_hold(u, PART_GROUP_INDEX, (range){0, t->bytes}));
     TRY(unpacker_fetch(u, PART_GROUP_INDEX, (range){0, t->bytes}, &stored));
     uint32_t *groups = buffer_room(u->arena, &u->group_numbers, u->p->inputs * sizeof *groups);
+    memset(groups + u->p->inputs, 0, WIDEST_VECTOR);
     *out = decode_index(u->p, stored, groups);
     u->groups = out->order == GROUPS_SHUFFLED ? groups : NULL;
     return ASSAY_OK;

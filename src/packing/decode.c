@@ -123,7 +123,7 @@ static assay_status measure_as_floats(unpacker *u, uint64_t first, size_t count,
 static assay_status measure_in_tiles(unpacker *u, uint64_t first, size_t count, moments *out) {
     code_tile tile;
     tile.group = u->tile_group;
-    tile.has_offsets = u->p->part[PART_OFFSETS];
+    tile.kind = u->p->part[PART_OFFSETS] ? TILE_OFFSETS : u->p->part[PART_ZEROS] ? TILE_ZEROS : TILE_SCALED;
     for (run r = run_at(u, first, 0); count > 0; count -= tile.count) {
         for (tile.count = 0; tile.count < MIN_OF(count, TILE_VALUES);) {
             r = next_run(u, r, MIN_OF(count, TILE_VALUES) - tile.count);

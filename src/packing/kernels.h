@@ -13,9 +13,6 @@ typedef struct {
                         const int8_t *zeros); /* less any zeros */
     void (*nibble_of_each)(int8_t *out, const void *stored, size_t count, bool high, const int8_t table[16]);
 
-    /* Takes a zero, which is a whole number, from each `group` of codes: 16 or 32. */
-    void (*subtract)(int8_t *codes, size_t count, size_t group, const float *zeros);
-
     /* A little-endian stream of fields, each plus `bias`: if it `wraps`, modulo 2^bits. */
     void (*stream)(int8_t *out, const void *stored, size_t count, unsigned bits, int bias, bool wraps);
 
@@ -35,6 +32,11 @@ typedef struct {
     const float *scales;
     const float *zeros;   /* only with NUMBERS_I8, and may be NULL */
     const float *offsets; /* with NUMBERS_U8, and only then */
+
+    /* Where inputs were reordered, the group of each, out of `group_count`, and so on for a vector more.
+     * Otherwise NULL. */
+    const uint32_t *groups;
+    size_t group_count;
 } row_run;
 
 /* A field at the same place in each of many 32-bit words. It may go on in the words of `more`. */
@@ -61,9 +63,6 @@ typedef struct {
 
     /* Each of `values` so many times over, the first of them `first_times`, until there are `count`. */
     void (*repeat)(float *out, const float *values, size_t first_times, size_t times, size_t count);
-
-    /* out[i] = table[indexes[i]]. `table` has `size` items. */
-    void (*gather)(float *out, const float *table, size_t size, const uint32_t *indexes, size_t count);
 } value_kernels;
 
 typedef struct running_sums running_sums;

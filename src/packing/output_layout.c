@@ -36,11 +36,10 @@ static void measure_lines(unpacker *u) {
 }
 
 static int8_t number_of_nibble(code_kind kind, int nibble) {
-    static const int8_t doubled_e2m1[8] = {0, 1, 2, 3, 4, 6, 8, 12};
     switch (kind) {
     case CODE_CENTERED: return (int8_t)(nibble - 8);
     case CODE_SIGNED: return (int8_t)((nibble ^ 8) - 8);
-    case CODE_E2M1: return (int8_t)(nibble < 8 ? doubled_e2m1[nibble] : -doubled_e2m1[nibble - 8]);
+    case CODE_E2M1: return fp4_doubled[nibble];
     default: return (int8_t)nibble;
     }
 }
@@ -66,7 +65,9 @@ static assay_status load_nested_offset(unpacker *u) {
 static size_t tile_group_of(const unpacker *u) {
     const packed *p = u->p;
     bool is_integer = p->code != CODE_FLOAT8 && p->code != CODE_TABLE && p->order != ORDER_OF_TYPE;
-    bool fits_tile = p->code == CODE_UNSIGNED || has_packed_zeros(p) ? p->bits < 8 : !p->part[PART_ZEROS];
+    const tensor *zeros = p->part[PART_ZEROS];
+    bool fits_tile =
+        p->code == CODE_UNSIGNED ? p->bits < 8 : !zeros || zeros->type->id == TYPE_I8 || has_packed_zeros(p);
     uint64_t sizes = u->columns | u->by_output.block_columns;
     if (!is_integer || !fits_tile || u->groups || p->order == ORDER_WHOLE_WORDS)
         return 0;

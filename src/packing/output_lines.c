@@ -123,20 +123,6 @@ static assay_status load_zeros(unpacker *u, run r, range blocks, range elements)
     return ASSAY_OK;
 }
 
-/* Where inputs were reordered, each is given the scale and zero of its group. */
-static void spread_groups(unpacker *u, run r, row_run *row) {
-    size_t size = RUN_VALUES * sizeof(float), count = u->by_output.blocks_across;
-    float *scales = buffer_room(u->arena, &u->group_scales, size),
-          *zeros = buffer_room(u->arena, &u->group_zeros, size);
-    u->values->gather(scales, row->scales, count, u->groups + r.column, r.count);
-    row->scales = scales;
-    row->group = row->first_group = 1;
-    if (row->zeros) {
-        u->values->gather(zeros, row->zeros, count, u->groups + r.column, r.count);
-        row->zeros = zeros;
-    }
-}
-
 static assay_status decode(unpacker *u, run r, float *out) {
     const packed *p = u->p;
     range blocks = blocks_of(u, r), elements = elements_of_blocks(u, r, blocks);
@@ -149,39 +135,34 @@ static assay_status decode(unpacker *u, run r, float *out) {
     row.first_group = row.group - (r.column - blocks.start * row.group);
     row.zeros = p->part[PART_ZEROS] ? u->zeros : NULL;
     row.offsets = u->offsets;
+    row.groups = u->groups ? u->groups + r.column : NULL;
+    row.group_count = blocks.end - blocks.start;
     if (p->part[PART_ZEROS])
         TRY(load_zeros(u, r, blocks, elements));
-
-    if (u->groups)
-        spread_groups(u, r, &row);
     u->values->row(out, &row);
     return ASSAY_OK;
 }
 
 /* From one number for each block of the run to one for each group of the tile. */
-static float *repeat_for_tile(const unpacker *u, run r, const code_tile *tile, const float *of_blocks,
-                              float *of_tile) {
+static void repeat_for_tile(const unpacker *u, run r, const code_tile *tile, const float *of_blocks,
+                            float *of_tile) {
     unsigned shift = tile->group == 16 ? 4 : 5;
     size_t block = u->by_output.block_columns;
     float *out = of_tile + (tile->count >> shift);
     u->values->repeat(out, of_blocks, (block - r.column % block) >> shift, block >> shift, r.count >> shift);
-    return out;
 }
 
 static assay_status add_to_tile(unpacker *u, run r, code_tile *tile) {
     range blocks = blocks_of(u, r), elements = elements_of_blocks(u, r, blocks);
-    int8_t *codes = tile->codes + tile->count;
     const char *stored;
     TRY(unpacker_fetch(u, PART_CODES, code_bytes(u, r), &stored));
-    unpack_integers(u, r, stored, r.count, codes);
+    unpack_integers(u, r, stored, r.count, tile->codes + tile->count);
     TRY(load_scales(u, r, blocks, elements));
     repeat_for_tile(u, r, tile, u->scales, tile->scales);
-    if (tile->has_offsets) {
-        repeat_for_tile(u, r, tile, u->offsets, tile->offsets);
-    } else if (u->p->part[PART_ZEROS]) {
+    if (tile->kind == TILE_ZEROS)
         TRY(load_zeros(u, r, blocks, elements));
-        u->codes->subtract(codes, r.count, tile->group, repeat_for_tile(u, r, tile, u->zeros, tile->offsets));
-    }
+    if (tile->kind != TILE_SCALED)
+        repeat_for_tile(u, r, tile, tile->kind == TILE_ZEROS ? u->zeros : u->offsets, tile->shifts);
     tile->count += r.count;
     return ASSAY_OK;
 }

@@ -124,28 +124,30 @@ static void moments_survive_extreme_sizes_and_large_means(void) {
 static void fill_tile(code_tile *tile, int codes) {
     for (size_t i = 0; i < tile->count; i++)
         tile->codes[i] =
-            (int8_t)((int)(next_random() % (unsigned)codes) - (tile->has_offsets ? 0 : codes / 2));
+            (int8_t)((int)(next_random() % (unsigned)codes) - (tile->kind == TILE_OFFSETS ? 0 : codes / 2));
     for (size_t i = 0; i < tile->count / tile->group; i++) {
         float root = (float)(codes * (random_unit() + 0.5));
         tile->scales[i] = next_random() % 8 == 0 ? 0 : (float)random_unit();
-        tile->offsets[i] =
-            next_random() % 4 == 0 ? -(tile->scales[i] * roundf(root)) : root * (float)random_unit();
+        tile->shifts[i] = tile->kind == TILE_ZEROS ? tile->codes[next_random() % tile->count]
+                          : next_random() % 4 == 0 ? -(tile->scales[i] * roundf(root))
+                                                   : root * (float)random_unit();
     }
 }
 
 static void codes_measure_as_their_values_do(void) {
+    static const char *const kinds[] = {"codes", "codes with offsets", "codes with zeros"};
     static code_tile tile;
     static float floats[TILE_VALUES];
     static double values[TILE_VALUES];
-    for (unsigned trial = 0; trial < 32; trial++) {
-        tile = (code_tile){TILE_VALUES - 32 * (trial / 4), trial % 2 ? 16 : 32, trial / 2 % 2};
-        fill_tile(&tile, trial < 16 ? 2 << trial / 4 : tile.has_offsets ? 128 : 256);
+    for (unsigned trial = 0; trial < 48; trial++) {
+        tile = (code_tile){TILE_VALUES - 32 * (trial / 6), trial % 2 ? 16 : 32, (tile_kind)(trial / 2 % 3)};
+        fill_tile(&tile, trial < 24 ? 2 << trial / 6 : tile.kind == TILE_OFFSETS ? 128 : 256);
         for (isa set = ISA_BASELINE; isa_use(set); set++) {
             moments m = {0};
             decode_codes(&tile, floats);
             decode_doubles(&type_table[TYPE_F32], floats, tile.count, values);
             measure_codes(&m, &tile);
-            expect_moments_of(&m, values, tile.count, tile.has_offsets ? "codes with offsets" : "codes");
+            expect_moments_of(&m, values, tile.count, kinds[tile.kind]);
         }
     }
 }

@@ -55,11 +55,6 @@ static void bits_unpack_in_their_order(const code_kernels *k) {
     }
     k->awq_nibbles(codes, stored, COUNT, NULL);
     EXPECT_EACH(codes[i] == field_at(stored, i / 8 * 32 + 4 * awq_places[i % 8], 4));
-    for (size_t group = 16; group <= 32; group *= 2) {
-        memcpy(codes, stored, ROOM);
-        k->subtract(codes, 1024, group, shifts);
-        EXPECT_EACH((uint8_t)codes[i] == (uint8_t)(stored[i] - (int)shifts[i / group]));
-    }
 }
 
 static void rows_scale_by_groups_of_any_size(const value_kernels *k) {
@@ -104,13 +99,14 @@ static void columns_take_a_field_of_each_word(const value_kernels *k) {
     EXPECT_EACH(values[i] == (float)(field_at(stored, 32 * i + 12, 4) - 8));
 }
 
-static void tables_of_any_size_are_gathered_from(const value_kernels *k) {
+static void reordered_inputs_take_the_scales_of_their_groups(const value_kernels *k) {
     uint32_t indexes[ROOM];
-    for (uint32_t size = 1; size < 256; size += 37) {
+    for (uint32_t size = 1; size < 700; size += 31) {
         for (size_t i = 0; i < ROOM; i++)
-            indexes[i] = stored[i] % size;
-        k->gather(values, scales, size, indexes, COUNT);
-        EXPECT_EACH(values[i] == scales[indexes[i]]);
+            indexes[i] = (uint32_t)(stored[i] * i) % size;
+        k->row(values,
+               &(row_run){stored, NUMBERS_I8, NULL, COUNT, 1, 1, scales, shifts, NULL, indexes, size});
+        EXPECT_EACH(values[i] == ((int8_t)stored[i] - shifts[indexes[i]]) * scales[indexes[i]]);
     }
 }
 
@@ -135,7 +131,7 @@ int main(void) {
         rows_scale_by_groups_of_any_size(k);
         fp8_widens_as_its_type_does(ISA_CHOOSE(packed_codes), k);
         columns_take_a_field_of_each_word(k);
-        tables_of_any_size_are_gathered_from(k);
+        reordered_inputs_take_the_scales_of_their_groups(k);
         sums_go_on_from_batch_to_batch(ISA_CHOOSE(packed_sums));
         printf("%s ", isa_name(set));
     }

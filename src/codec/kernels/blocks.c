@@ -31,13 +31,13 @@ INLINE void unpack_up_to_four(code_tile *tile, stored_scales halves[2], short_bl
 INLINE void unpack_short_blocks(code_tile *tile, size_t blocks, short_blocks b) {
     stored_scales halves[2];
     size_t block = 0;
-    start_tile(tile, 32 * blocks, 32, b.offset != NULL);
+    start_tile(tile, 32 * blocks, 32, b.offset ? TILE_OFFSETS : TILE_SCALED);
     for (; block + 4 <= blocks; block += 4)
         unpack_up_to_four(tile, halves, b, block, 4);
     unpack_up_to_four(tile, halves, b, block, blocks % 4);
     widen_halves(tile->scales, &halves[0], blocks);
     if (b.offset)
-        widen_halves(tile->offsets, &halves[1], blocks);
+        widen_halves(tile->shifts, &halves[1], blocks);
 }
 
 /* value = scale x (nibble - 8) */
@@ -139,7 +139,7 @@ BLOCK_SIZE(q1_0_block, 18);
 static void unpack_q1_0(code_tile *tile, const void *stored, size_t blocks) {
     const q1_0_block *b = stored;
     stored_scales scales;
-    start_tile(tile, 128 * blocks, 32, false);
+    start_tile(tile, 128 * blocks, 32, TILE_SCALED);
     for (size_t i = 0; i < blocks; i++, b++) {
         keep_half(&scales, i, 4, b->scale);
         for (size_t j = 0; j < 128; j += VECTOR_BYTES)
@@ -158,7 +158,7 @@ BLOCK_SIZE(q2_0_block, 18);
 static void unpack_q2_0(code_tile *tile, const void *stored, size_t blocks) {
     const q2_0_block *b = stored;
     stored_scales scales;
-    start_tile(tile, 64 * blocks, 32, false);
+    start_tile(tile, 64 * blocks, 32, TILE_SCALED);
     for (size_t i = 0; i < blocks; i++, b++) {
         keep_half(&scales, i, 2, b->scale);
         for (size_t j = 0; j < 16; j += LANES) {
@@ -179,7 +179,7 @@ BLOCK_SIZE(mxfp4_block, 17);
 static void unpack_mxfp4(code_tile *tile, const void *stored, size_t blocks) {
     const mxfp4_block *b = stored;
     uint8_t exponents[TILE_GROUPS + TILE_SLACK];
-    start_tile(tile, 32 * blocks, 32, false);
+    start_tile(tile, 32 * blocks, 32, TILE_SCALED);
     unpack_spaced_rows(tile->codes, b->nibbles, blocks, sizeof *b, 0, NIBBLES);
     translate_codes(tile, fp4_doubled);
     for (size_t i = 0; i < blocks; i++)
@@ -201,7 +201,7 @@ static void unpack_nvfp4(code_tile *tile, const void *stored, size_t blocks) {
     typedef uint64_t longs2 __attribute__((vector_size(16)));
     const nvfp4_block *b = stored;
     uint8_t scales[TILE_GROUPS + TILE_SLACK];
-    start_tile(tile, 64 * blocks, 16, false);
+    start_tile(tile, 64 * blocks, 16, TILE_SCALED);
     for (size_t i = 0; i < blocks; i++, b++) {
         memcpy(scales + 4 * i, b->scales, 4);
         for (size_t j = 0; j < 4; j += 2) {

@@ -20,7 +20,7 @@ INLINE void complete_signs(tile_bits signs, size_t blocks) {
 
 /* value = scale x (factor + 1/2) x unit x entry x sign */
 INLINE void finish_signed(code_tile *tile, const side_data *side, size_t blocks, size_t group, float unit) {
-    start_tile(tile, 256 * blocks, group, false);
+    start_tile(tile, 256 * blocks, group, TILE_SCALED);
     for (size_t i = 0; i < 256 * blocks; i += VECTOR_BYTES) {
         vchar negative = vload_bits(side->signs + i / 8);
         STORE(vchar, tile->codes + i, (LOAD(vchar, tile->codes + i) ^ negative) - negative);
@@ -156,7 +156,7 @@ static void unpack_iq3_s(code_tile *tile, const void *stored, size_t blocks) {
 
 /* value = scale x (factor + 1/2) x 2 x (entry + sign / 8). Counted in eighths, that is an integer code. */
 INLINE void finish_shifted(code_tile *tile, const side_data *side, size_t blocks, size_t group) {
-    start_tile(tile, 256 * blocks, group, false);
+    start_tile(tile, 256 * blocks, group, TILE_SCALED);
     for (size_t i = 0; i < 256 * blocks; i += VECTOR_BYTES)
         STORE(vbyte, tile->codes + i,
               (LOAD(vbyte, tile->codes + i) << 3) + (vbyte)(vload_bits(side->signs + i / 8) | 1));

@@ -3,10 +3,13 @@
 #include "codec/kernels/sums.h"
 
 void ISA(expand_codes)(float *out, const code_tile *tile, size_t first, size_t count) {
-    unsigned shift = tile->group == 16 ? 4 : 5;
+    unsigned bits = tile->group == 16 ? 4 : 5;
     for (size_t i = first; i < first + count; i += LANES, out += LANES) {
-        vfloat values = tile->scales[i >> shift] * to_float(vload_i8(tile->codes + i));
-        vstore(out, tile->has_offsets ? values + tile->offsets[i >> shift] : values);
+        vfloat codes = to_float(vload_i8(tile->codes + i));
+        float scale = tile->scales[i >> bits];
+        vstore(out, tile->kind == TILE_SCALED    ? scale * codes
+                    : tile->kind == TILE_OFFSETS ? scale * codes + tile->shifts[i >> bits]
+                                                 : scale * (codes - tile->shifts[i >> bits]));
     }
 }
 
@@ -66,12 +69,33 @@ INLINE code_sums sum_codes(const int8_t *codes, int group, bool has_offsets, vin
         else
             off_centre += min_u8(magnitude, (vbyte){0} + 1);
     }
+    c.squares = vfinish_squares(c.squares, c.distances, c.magnitudes);
     c.off_centre = has_offsets ? c.off_centre : vadd_four_u8(c.off_centre, off_centre);
     return c;
 }
 
-INLINE vfloat squares_of(const code_sums *c) {
-    return to_float(vfinish_squares(c->squares, c->distances, c->magnitudes));
+/* A distance from a zero may not fit a signed byte, so only its magnitude is formed. */
+INLINE code_sums sum_codes_around(const int8_t *codes, int group, vint zero) {
+    vint vectors[MOST_VECTORS], sum = {0}, code_magnitudes = {0};
+    load_transposed(vectors, codes, group / 4);
+    code_sums c = {(vchar)vectors[0], (vchar)vectors[0]};
+    vchar zeros = (vchar)(((vuint)zero & 0xFF) * 0x01010101);
+    vbyte off_centre = {0};
+    for (int i = 0; i < group / 4; i++) {
+        vchar x = (vchar)vectors[i];
+        vbyte magnitude = (vbyte)max_i8(x, zeros) - (vbyte)min_i8(x, zeros);
+        c.min = i > 0 ? min_i8(c.min, x) : c.min;
+        c.max = i > 0 ? max_i8(c.max, x) : c.max;
+        sum = vadd_four_i8(sum, x);
+        code_magnitudes = vadd_four_u8(code_magnitudes, abs_i8(x));
+        c.magnitudes = vadd_four_u8(c.magnitudes, magnitude);
+        c.squares = vadd_four_squares(c.squares, x);
+        off_centre += min_u8(magnitude, (vbyte){0} + 1);
+    }
+    c.distances = sum - group * zero;
+    c.squares = vfinish_squares(c.squares, sum, code_magnitudes) - zero * (sum + c.distances);
+    c.off_centre = vadd_four_u8(c.off_centre, off_centre);
+    return c;
 }
 
 INLINE void add_range(tile_sums *totals, vfloat one_end, vfloat other_end) {
@@ -79,12 +103,12 @@ INLINE void add_range(tile_sums *totals, vfloat one_end, vfloat other_end) {
     totals->max = vmax(totals->max, vmax(one_end, other_end));
 }
 
-INLINE void add_scaled(tile_sums *totals, float_sums *part, const code_sums *c, vfloat scale) {
+INLINE void add_scaled(tile_sums *totals, float_sums *part, const code_sums *c, vfloat scale, vfloat zero) {
     part->values = vadd_product(part->values, scale, to_float(c->distances));
     part->magnitudes = vadd_product(part->magnitudes, vabs(scale), to_float(c->magnitudes));
-    part->squares = vadd_product(part->squares, scale * scale, squares_of(c));
+    part->squares = vadd_product(part->squares, scale * scale, to_float(c->squares));
     totals->nonzero += (vuint)(c->off_centre & (scale != 0));
-    add_range(totals, scale * pick_byte(c->min, min_i8), scale * pick_byte(c->max, max_i8));
+    add_range(totals, scale * (pick_byte(c->min, min_i8) - zero), scale * (pick_byte(c->max, max_i8) - zero));
 }
 
 /* The code whose value is nearest to zero. */
@@ -106,7 +130,7 @@ INLINE void add_offset(tile_sums *totals, float_sums *part, const code_sums *c, 
     vfloat magnitudes = vadd_product(vabs(scale) * to_float(c->magnitudes), signed_rest, to_float(signs));
     part->values += values;
     part->magnitudes += vadd_product(magnitudes, vabs(rest), to_float(on_centre));
-    part->squares += vadd_product(scale * scale * squares_of(c), rest, scaled + values);
+    part->squares += vadd_product(scale * scale * to_float(c->squares), rest, scaled + values);
     totals->nonzero += (vuint)vselect_int(rest != 0, (vint){0} + group, off_centre);
     add_range(totals, scale * pick_byte(c->min, min_i8) + offset, scale * pick_byte(c->max, max_i8) + offset);
 }
@@ -116,41 +140,52 @@ INLINE void add_offset(tile_sums *totals, float_sums *part, const code_sums *c, 
 enum { STAGE = 16 };
 
 INLINE float_sums sum_stage(tile_sums *totals, const code_tile *tile, size_t at, size_t steps, int group,
-                            bool has_offsets) {
-    vfloat scales[STAGE], offsets[STAGE];
+                            tile_kind kind) {
+    vfloat scales[STAGE], shifts[STAGE];
     vint centres[STAGE];
     code_sums sums[STAGE];
     float_sums part = {0};
-    for (size_t i = 0; i < steps && has_offsets; i++) {
+    for (size_t i = 0; i < steps && kind != TILE_SCALED; i++) {
         scales[i] = vdeal(vload(tile->scales + at + i * LANES));
-        offsets[i] = vdeal(vload(tile->offsets + at + i * LANES));
-        centres[i] = centre_of(scales[i], offsets[i]);
+        shifts[i] = vdeal(vload(tile->shifts + at + i * LANES));
+        centres[i] =
+            kind == TILE_ZEROS ? __builtin_convertvector(shifts[i], vint) : centre_of(scales[i], shifts[i]);
     }
-    for (size_t i = 0; i < steps; i++)
-        sums[i] = sum_codes(tile->codes + (at + i * LANES) * (size_t)group, group, has_offsets,
-                            has_offsets ? centres[i] : (vint){0});
     for (size_t i = 0; i < steps; i++) {
-        if (has_offsets)
-            add_offset(totals, &part, &sums[i], scales[i], offsets[i], centres[i], group);
+        const int8_t *codes = tile->codes + (at + i * LANES) * (size_t)group;
+        sums[i] = kind == TILE_ZEROS     ? sum_codes_around(codes, group, centres[i])
+                  : kind == TILE_OFFSETS ? sum_codes(codes, group, true, centres[i])
+                                         : sum_codes(codes, group, false, (vint){0});
+    }
+    for (size_t i = 0; i < steps; i++) {
+        if (kind == TILE_OFFSETS)
+            add_offset(totals, &part, &sums[i], scales[i], shifts[i], centres[i], group);
+        else if (kind == TILE_ZEROS)
+            add_scaled(totals, &part, &sums[i], scales[i], shifts[i]);
         else
-            add_scaled(totals, &part, &sums[i], vdeal(vload(tile->scales + at + i * LANES)));
+            add_scaled(totals, &part, &sums[i], vdeal(vload(tile->scales + at + i * LANES)), vsplat(0));
     }
     return part;
 }
 
-INLINE bool sum_groups(moments *m, const code_tile *tile, size_t groups, int group, bool has_offsets) {
+INLINE bool sum_groups(moments *m, const code_tile *tile, size_t groups, int group, tile_kind kind) {
     tile_sums totals = NO_SUMS;
     for (size_t at = 0, steps; (steps = MIN_OF((groups - at) / LANES, STAGE)) > 0; at += steps * LANES)
-        carry(&totals, sum_stage(&totals, tile, at, steps, group, has_offsets));
+        carry(&totals, sum_stage(&totals, tile, at, steps, group, kind));
     return accept_sums(m, &totals, groups * (size_t)group);
 }
 
-/* One copy of the loop for each kind of tile. */
+INLINE bool sum_kind(moments *m, const code_tile *tile, size_t groups, tile_kind kind) {
+    return tile->group == 16 ? sum_groups(m, tile, groups, 16, kind) : sum_groups(m, tile, groups, 32, kind);
+}
+
+/* One copy of the loop for each kind of tile and size of group. */
 static bool sum_tile(moments *m, const code_tile *tile, size_t groups) {
-    if (tile->group == 16)
-        return tile->has_offsets ? sum_groups(m, tile, groups, 16, true)
-                                 : sum_groups(m, tile, groups, 16, false);
-    return tile->has_offsets ? sum_groups(m, tile, groups, 32, true) : sum_groups(m, tile, groups, 32, false);
+    switch (tile->kind) {
+    case TILE_OFFSETS: return sum_kind(m, tile, groups, TILE_OFFSETS);
+    case TILE_ZEROS: return sum_kind(m, tile, groups, TILE_ZEROS);
+    default: return sum_kind(m, tile, groups, TILE_SCALED);
+    }
 }
 
 void ISA(reduce_codes)(moments *m, const code_tile *tile) {

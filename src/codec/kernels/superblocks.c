@@ -47,7 +47,7 @@ INLINE vrow q2_k_codes(const void *block, unsigned row, unsigned column) {
 static void unpack_q2_k(code_tile *tile, const void *stored, size_t blocks) {
     const q2_k_block *b = stored;
     stored_scales scales, mins;
-    start_tile(tile, 256 * blocks, 16, true);
+    start_tile(tile, 256 * blocks, 16, TILE_OFFSETS);
     for (size_t i = 0; i < blocks; i++, b++) {
         keep_half(&scales, i, 16, b->scale);
         keep_half(&mins, i, 16, b->min);
@@ -56,7 +56,7 @@ static void unpack_q2_k(code_tile *tile, const void *stored, size_t blocks) {
         unpack_rows(tile->codes + 256 * i, b, q2_k_codes);
     }
     widen_products(tile->scales, &scales, 16 * blocks, 0, 1);
-    widen_products(tile->offsets, &mins, 16 * blocks, 0, -1);
+    widen_products(tile->shifts, &mins, 16 * blocks, 0, -1);
 }
 
 /* value = scale x (factor - 32) x (code - 4), in groups of 16. Codes have 3 bits, and factors 6. */
@@ -74,7 +74,7 @@ INLINE vrow q3_k_codes(const void *block, unsigned row, unsigned column) {
 static void unpack_q3_k(code_tile *tile, const void *stored, size_t blocks) {
     const q3_k_block *b = stored;
     stored_scales scales;
-    start_tile(tile, 256 * blocks, 16, false);
+    start_tile(tile, 256 * blocks, 16, TILE_SCALED);
     for (size_t i = 0; i < blocks; i++, b++) {
         keep_half(&scales, i, 16, b->scale);
         for (unsigned j = 0; j < 4; j++) {
@@ -103,7 +103,7 @@ INLINE uint64_t six_bit_factors(const k_header *h, unsigned which) {
 INLINE void unpack_headed(code_tile *tile, const char *b, size_t blocks, size_t block_bytes,
                           vrow codes_at(const void *, unsigned, unsigned)) {
     stored_scales scales, mins;
-    start_tile(tile, 256 * blocks, 32, true);
+    start_tile(tile, 256 * blocks, 32, TILE_OFFSETS);
     for (size_t i = 0; i < blocks; i++, b += block_bytes) {
         const k_header *h = (const void *)b;
         keep_half(&scales, i, 8, h->scale);
@@ -113,7 +113,7 @@ INLINE void unpack_headed(code_tile *tile, const char *b, size_t blocks, size_t 
         unpack_rows(tile->codes + 256 * i, b, codes_at);
     }
     widen_products(tile->scales, &scales, 8 * blocks, 0, 1);
-    widen_products(tile->offsets, &mins, 8 * blocks, 0, -1);
+    widen_products(tile->shifts, &mins, 8 * blocks, 0, -1);
 }
 
 typedef struct {
@@ -163,7 +163,7 @@ INLINE vrow q6_k_codes(const void *block, unsigned row, unsigned column) {
 static void unpack_q6_k(code_tile *tile, const void *stored, size_t blocks) {
     const q6_k_block *b = stored;
     stored_scales scales;
-    start_tile(tile, 256 * blocks, 16, false);
+    start_tile(tile, 256 * blocks, 16, TILE_SCALED);
     for (size_t i = 0; i < blocks; i++, b++) {
         keep_half(&scales, i, 16, b->scale);
         memcpy(scales.factors + 16 * i, b->factors, 16);
@@ -180,7 +180,7 @@ BLOCK_SIZE(q8_k_block, 292);
 
 static void unpack_q8_k(code_tile *tile, const void *stored, size_t blocks) {
     const q8_k_block *b = stored;
-    start_tile(tile, 256 * blocks, 32, false);
+    start_tile(tile, 256 * blocks, 32, TILE_SCALED);
     for (size_t i = 0; i < blocks; i++, b++) {
         float scale = LOAD(float, b->scale);
         unpack_spaced_rows(tile->codes + 256 * i, b->codes, 8, 32, 0, BYTES);
@@ -200,7 +200,7 @@ BLOCK_SIZE(iq4_xs_block, 136);
 static void unpack_iq4_xs(code_tile *tile, const void *stored, size_t blocks) {
     const iq4_xs_block *b = stored;
     stored_scales scales;
-    start_tile(tile, 256 * blocks, 32, false);
+    start_tile(tile, 256 * blocks, 32, TILE_SCALED);
     for (size_t i = 0; i < blocks; i++, b++) {
         uint64_t low = spread_fields(LOAD(uint32_t, b->factors_low), 4),
                  high = spread_fields(LOAD(uint16_t, b->factors_high), 2);
@@ -226,7 +226,7 @@ INLINE vrow tq2_0_codes(const void *block, unsigned row, unsigned column) {
 static void unpack_tq2_0(code_tile *tile, const void *stored, size_t blocks) {
     const tq2_0_block *b = stored;
     stored_scales scales;
-    start_tile(tile, 256 * blocks, 32, false);
+    start_tile(tile, 256 * blocks, 32, TILE_SCALED);
     for (size_t i = 0; i < blocks; i++, b++) {
         keep_half(&scales, i, 8, b->scale);
         unpack_rows(tile->codes + 256 * i, b, tq2_0_codes);
@@ -251,7 +251,7 @@ static void unpack_tq1_0(code_tile *tile, const void *stored, size_t blocks) {
     static const bytes16 powers = {1, 1, 1, 1, 3, 3, 3, 3, 9, 9, 9, 9, 27, 27, 27, 27};
     const tq1_0_block *b = stored;
     stored_scales scales;
-    start_tile(tile, 256 * blocks, 32, false);
+    start_tile(tile, 256 * blocks, 32, TILE_SCALED);
     for (size_t i = 0; i < blocks; i++, b++) {
         int8_t *out = tile->codes + 256 * i;
         keep_half(&scales, i, 8, b->scale);

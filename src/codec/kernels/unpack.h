@@ -11,10 +11,10 @@ typedef uint8_t half[2];
 
 #define BLOCK_SIZE(type, bytes) _Static_assert(sizeof(type) == (bytes), #type " is " #bytes " bytes")
 
-INLINE void start_tile(code_tile *tile, size_t count, size_t group, bool has_offsets) {
+INLINE void start_tile(code_tile *tile, size_t count, size_t group, tile_kind kind) {
     tile->count = count;
     tile->group = group;
-    tile->has_offsets = has_offsets;
+    tile->kind = kind;
 }
 
 /* ---- Codes ---- */

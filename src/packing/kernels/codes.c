@@ -92,19 +92,6 @@ static void stream(int8_t *out, const void *stored, size_t count, unsigned bits,
     }
 }
 
-INLINE void subtract_from_groups(int8_t *codes, size_t count, size_t group, const float *zeros) {
-    for (size_t i = 0; i < count; i += group) {
-        int zero = (int)*zeros++;
-        for (size_t j = 0; j < group; j++)
-            codes[i + j] = (int8_t)(codes[i + j] - zero);
-    }
-}
-
-static void subtract(int8_t *codes, size_t count, size_t group, const float *zeros) {
-    group == 16 ? subtract_from_groups(codes, count, 16, zeros)
-                : subtract_from_groups(codes, count, 32, zeros);
-}
-
 /* The bits move into a half's places, whose bias is larger by 8. That leaves the sign in the top bit of the
  * exponent too. Adding one to the mantissa and comparing that bit clears it, except in the NaN, which
  * carries. */
@@ -115,4 +102,4 @@ static void e4m3(uint16_t *out, const void *stored, size_t count) {
     }
 }
 
-const code_kernels ISA(packed_codes) = {nibbles, awq_nibbles, nibble_of_each, subtract, stream, e4m3};
+const code_kernels ISA(packed_codes) = {nibbles, awq_nibbles, nibble_of_each, stream, e4m3};

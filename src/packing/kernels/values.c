@@ -16,6 +16,26 @@ INLINE vfloat look_up(const float *table, vint indexes) {
 #endif
 }
 
+/* table[index] in each lane, from a table of `size` items that may be read up to 32 past them. */
+INLINE vfloat look_up_among(const float *table, size_t size, vint indexes) {
+    enum { SHORT_TABLE = 512 }; /* quicker to search a few vectors at a time than to load from */
+#ifdef VECTOR_AVX512
+    if (size <= SHORT_TABLE) {
+        vfloat found = _mm512_permutex2var_ps(vload(table), (whole)indexes, vload(table + 16));
+        for (int first = 32; first < (int)size; first += 32)
+            found = _mm512_mask_mov_ps(
+                found, _mm512_cmpge_epi32_mask((whole)indexes, _mm512_set1_epi32(first)),
+                _mm512_permutex2var_ps(vload(table + first), (whole)indexes, vload(table + first + 16)));
+        return found;
+    }
+#endif
+    (void)size;
+    vfloat found = {0};
+    for (int i = 0; i < LANES; i++)
+        found[i] = table[indexes[i]];
+    return found;
+}
+
 /* ---- Along a row ---- */
 
 INLINE vfloat load_numbers(const row_run *run, number_form form, size_t at) {
@@ -62,7 +82,22 @@ INLINE void scale_each(float *out, const row_run *run, number_form form, bool sh
     }
 }
 
+INLINE void scale_reordered(float *out, const row_run *run, number_form form, bool shifts,
+                            size_t group_count) {
+    for (size_t i = 0; i < run->count; i += LANES) {
+        vint groups = LOAD(vint, run->groups + i);
+        vfloat scale = look_up_among(run->scales, group_count, groups);
+        vfloat shift = shifts ? look_up_among(shifts_of(run, form), group_count, groups) : (vfloat){0};
+        vstore(out + i, value_of(load_numbers(run, form, i), form, shifts, scale, shift));
+    }
+}
+
 INLINE void scale_row(float *out, const row_run *run, number_form form, bool shifts) {
+    if (run->groups) {
+        run->group_count <= 32 ? scale_reordered(out, run, form, shifts, 32)
+                               : scale_reordered(out, run, form, shifts, run->group_count);
+        return;
+    }
     switch (run->group) {
     case 1: scale_each(out, run, form, shifts); break;
     case 16: scale_groups(out, run, form, shifts, 16); break;
@@ -139,20 +174,4 @@ static void repeat(float *out, const float *values, size_t first_times, size_t t
             vstore(out + i, vsplat(*values));
 }
 
-static void gather(float *out, const float *table, size_t size, const uint32_t *indexes, size_t count) {
-    /* A short table is quicker to search 16 items at a time than to load from. */
-    if (LANES < 16 || size > 128) {
-        for (size_t i = 0; i < count; i++)
-            out[i] = table[indexes[i]];
-        return;
-    }
-    for (size_t i = 0; i < count; i += LANES) {
-        vint wanted = LOAD(vint, indexes + i);
-        vfloat found = look_up(table, wanted);
-        for (int first = 16; first < (int)size; first += 16)
-            found = vselect(wanted >= first, look_up(table + first, wanted), found);
-        vstore(out + i, found);
-    }
-}
-
-const value_kernels ISA(packed_values) = {row, column, field, multiply, repeat, gather};
+const value_kernels ISA(packed_values) = {row, column, field, multiply, repeat};
