@@ -14,7 +14,7 @@ str model_class(const model *m) {
 }
 
 bool class_generates_text(str name) {
-    return str_contains(name, "CausalLM") || str_contains(name, "Generation") || str_contains(name, "LMHead");
+    return str_contains(name, "CausalLM") || str_ends(name, "Generation") || str_contains(name, "LMHead");
 }
 
 static value class_of(const model *m) {

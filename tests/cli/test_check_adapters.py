@@ -41,6 +41,13 @@ def test_a_lone_or_misshapen_factor_is_an_error():
     assert found("lora-half", write_peft(tensors=tensors))["tensors"] == [b_name.replace("_B", "_A")]
 
 
+def test_a_rank_or_alpha_of_a_type_that_peft_refuses_is_an_error():
+    assert tried_fix(found("setting-type", write_peft(r=4.0))) == ("r", 4)
+    assert tried_fix(found("setting-type", write_peft(lora_alpha="8"))) == ("lora_alpha", 8)
+    assert not alarms(write_peft(lora_alpha=8.0))
+    assert not alarms(write_llama(config=llama_config(r=0.5)))
+
+
 def test_a_wrong_rank_is_fixed_in_the_setting_that_states_it():
     assert tried_fix(found("lora-rank", write_peft(r=16))) == ("r", 4)
     write_peft(rank_pattern={"self_attn.v_proj": 2})

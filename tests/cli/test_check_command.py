@@ -4,9 +4,10 @@ import csv
 import re
 import shlex
 
-from support.command import ROOT, failure, result, run, text
+from support.command import PROGRAM, ROOT, failure, result, run, text
 from support.findings import alarms, found, rules, tried_fix
 from support.models import llama_config, llama_gguf_keys, llama_tensors, write_llama, write_llama_gguf
+from support.processes import output
 from support.writers import write, write_folder
 
 NEVER_STOPS = {"eos_token_id": 0}
@@ -52,6 +53,15 @@ def test_the_trial_command_keeps_what_was_set_and_survives_a_shell():
     command = ["assay", "check", folder, *earlier[:3], "generation_config.eos_token_id=[5,2]"]
     assert shlex.split(line.partition("try it: ")[2]) == command
     assert not alarms(*command[2:])
+
+
+def test_the_printed_command_runs_in_a_shell_whatever_the_folder_is_called():
+    folder = "-a\nb \x1b[2J'$(c)\udcff"
+    write_llama(folder, generation_config=NEVER_STOPS)
+    printed = text("check", "--", folder)
+    assert "\x1b" not in printed
+    command = printed.partition("try it: assay")[2].partition("\n")[0]
+    assert output("bash", "-c", shlex.quote(PROGRAM) + command).startswith("No faults found")
 
 
 def test_the_trial_command_keeps_the_options_that_decide_the_result():

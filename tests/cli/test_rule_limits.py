@@ -146,6 +146,16 @@ def test_fixes_are_sought_for_12_causes():
     assert [len(finding["fixes"]) for finding in found] == [1] * 12 + [0]
 
 
+def test_the_search_for_a_fix_ends_and_tries_the_nearest_values_of_every_key_first():
+    rules = """key a = 4, b = 4, c = 4, step
+        for k < 20000 { }
+        if a + b + c > 999 { }
+        layers.{i < 48}: { if i % step { dense: [1] } else { sparse: [1] } }"""
+    shapes = {f"layers.{i}.{'dense' if i % 2 else 'sparse'}": (1,) for i in range(48)}
+    assert checked_by(rules, {"step": 4}, shapes)[0]["fixes"][0]["value"] == 2
+    assert checked_by(rules, {"step": 48}, shapes)[0]["fixes"] == []
+
+
 # ---- Rule files ----
 
 

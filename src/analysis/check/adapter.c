@@ -191,6 +191,7 @@ static void check_peft(checker *ck, const adapter *lora) {
             "there is no adapter_config.json beside it: PEFT can't load it, and its scale is unknown");
     if (!m->settings)
         return;
+    check_setting_types(ck, model_document(m, "adapter_config.json"));
     if (check_names(ck, lora))
         check_targets(ck, lora, m->settings);
     check_dora(ck, lora, m->settings);

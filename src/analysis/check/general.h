@@ -31,6 +31,9 @@ const model *check_base(const checker *ck);
 /* Says that the file is `what` and how to `use` it, unless it is being fitted to a base. */
 void report_companion(checker *ck, const char *what, const char *use);
 
+/* `config` is as it was written. The model's own settings are as they were meant. */
+void check_setting_types(checker *ck, const datum *config);
+
 void add_factor_names(arena *a, str_list *names, const lora_pair *pair);
 
 /* The part of check_adapter that needs that base. */

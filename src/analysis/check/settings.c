@@ -66,31 +66,39 @@ static void check_sampling(checker *ck, const datum *generation) {
     finding_fix(ck, f, STR("generation_config.do_sample"), datum_of_bool(true));
 }
 
-/* Only the config classes of transformers are known to be strict: code that comes with a model may not be. */
-static void check_types(checker *ck, const datum *config) {
-    if (!ck->coverage.rules.data || datum_get(config, "auto_map") || !datum_get(config, "model_type"))
-        return;
+void check_setting_types(checker *ck, const datum *config) {
+    static const char *const of_peft[] = {"r", "lora_alpha", NULL};
+    bool is_adapter = ck->model->kind == KIND_ADAPTER;
     mistyped_list found = mistyped_find(ck->arena, config);
     for (size_t i = 0; i < found.count; i++) {
         const mistyped_setting *setting = &found.items[i];
+        if (str_is_any(setting->key, of_peft) != is_adapter)
+            continue;
         builder written = {.arena = ck->arena};
         put_json(&written, setting->written);
-        finding *f = check_report(
-            ck, &rule_setting_type, "%s is written %s%s, a type that transformers 5 does not take for it",
-            setting->key.data, datum_is(setting->written, DATUM_REAL) ? "as the float " : "as ",
-            builder_str(&written).data);
+        finding *f =
+            check_report(ck, &rule_setting_type, "%s is written %s%s, a type that %s does not take for it",
+                         setting->key.data, datum_is(setting->written, DATUM_REAL) ? "as the float " : "as ",
+                         builder_str(&written).data, is_adapter ? "PEFT" : "transformers 5");
         f->fix_lead = "it takes";
         if (setting->meant)
             finding_fix(ck, f, setting->key, *setting->meant);
     }
 }
 
+/* Only the config classes of transformers are known to be strict: code that comes with a model may not be. */
+static bool is_read_strictly(const checker *ck, const datum *config) {
+    return str_is(str_of(ck->model->settings_file), "config.json") && ck->coverage.rules.data &&
+           !datum_get(config, "auto_map") && datum_get(config, "model_type");
+}
+
 assay_status check_settings(checker *ck, assay_error *err) {
     (void)err;
     const datum *text = datum_get(ck->model->settings, "text_config");
     check_rope(ck, text ? text : ck->model->settings, text ? "text_config." : "");
-    if (str_is(str_of(ck->model->settings_file), "config.json"))
-        check_types(ck, model_document(ck->model, "config.json"));
+    const datum *written = model_document(ck->model, "config.json");
+    if (is_read_strictly(ck, written))
+        check_setting_types(ck, written);
     check_sampling(ck, model_document(ck->model, "generation_config.json"));
     return ASSAY_OK;
 }
