@@ -13,8 +13,10 @@ const COLORS = { weights: "var(--category-0)", working: "var(--category-7)", cac
 /** @param {Count} bytes */
 const sizeOrUnknown = (bytes) => (bytes == null ? "unknown" : size(bytes));
 
-/** @param {Fit} fit @param {{context: number, total_bytes: number}[]} curve @param {number} width */
-function chart({ context, total_bytes, memory_bytes: budget, working_bytes, weights_bytes }, curve, width) {
+/** @typedef {{context: number, working_bytes: number, total_bytes: number}} Point */
+
+/** @param {Fit} fit @param {Point[]} curve @param {number} width */
+function chart({ context, total_bytes, memory_bytes: budget, weights_bytes }, curve, width) {
   const [height, last] = [360, curve[curve.length - 1]];
   const { x, y, left, right, top, bottom, drawing } = axes(
     { title: "context (tokens)", low: 0, high: last.context, label: tokens, binary: true },
@@ -28,9 +30,9 @@ function chart({ context, total_bytes, memory_bytes: budget, working_bytes, weig
     width,
     height,
   );
-  /** @param {string} color @param {(total: number) => number} upTo */
+  /** @param {string} color @param {(point: Point) => number} upTo */
   const area = (color, upTo) => {
-    const edge = curve.map((point) => `${x(point.context)},${y(upTo(point.total_bytes))}`);
+    const edge = curve.map((point) => `${x(point.context)},${y(upTo(point))}`);
     return svg("polygon", {
       class: "area",
       "--color": color,
@@ -38,8 +40,8 @@ function chart({ context, total_bytes, memory_bytes: budget, working_bytes, weig
     });
   };
   drawing.push(
-    area(COLORS.cache, (total) => total),
-    area(COLORS.working, () => Number(weights_bytes) + working_bytes),
+    area(COLORS.cache, (point) => point.total_bytes),
+    area(COLORS.working, (point) => Number(weights_bytes) + point.working_bytes),
     area(COLORS.weights, () => Number(weights_bytes)),
   );
   if (budget != null)
@@ -62,8 +64,8 @@ function chart({ context, total_bytes, memory_bytes: budget, working_bytes, weig
 
 /** @param {Fit} fit */
 function chartCard(fit) {
-  const curve = fit.curve.flatMap(({ context, total_bytes }) =>
-    total_bytes == null ? [] : [{ context, total_bytes }],
+  const curve = fit.curve.flatMap(({ context, working_bytes, total_bytes }) =>
+    working_bytes == null || total_bytes == null ? [] : [{ context, working_bytes, total_bytes }],
   );
   const legend = [
     swatch(COLORS.weights, "weights"),
@@ -114,7 +116,7 @@ const fitCards = (fit) => [
     ["Context", fit.context != null && grouped(fit.context)],
     ["Weights", sizeOrUnknown(fit.weights_bytes)],
     ["Cache", sizeOrUnknown(fit.cache_bytes)],
-    ["Working, an estimate", size(fit.working_bytes)],
+    ["Working, an estimate", sizeOrUnknown(fit.working_bytes)],
     ["Total", sizeOrUnknown(fit.total_bytes)],
   ]),
   chartCard(fit),
@@ -138,7 +140,7 @@ export function fitView() {
     context: ["Context", "as trained"],
     "cache-type": ["Cache type", "f16"],
     parallel: ["Sequences", "1"],
-    working: ["Working memory", "1GiB"],
+    working: ["Working memory", "estimated"],
   };
   const body = el("div");
   const draw = () =>

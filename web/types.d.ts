@@ -131,12 +131,12 @@ interface Fit
     "context" | "weights_bytes" | "cache_bytes" | "total_bytes" | "memory_bytes" | "longest_context",
     Count
   > {
-  working_bytes: number;
+  working_bytes: Count;
   cache_type: string;
   fits: boolean | null;
   unknown: string[];
   cache: { kind: string; layers: number; tokens: Count; bytes: Count }[];
-  curve: { context: number; total_bytes: Count }[];
+  curve: { context: number; working_bytes: Count; total_bytes: Count }[];
   llama_cpp?: { flags: string; layers: number; gpu_layers: number; gpu_bytes: Count; cpu_bytes: Count };
 }
 
