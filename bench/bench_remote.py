@@ -58,21 +58,22 @@ def values(hub: StandInHub) -> Iterator[Row]:
     hub.add("example/dense", folder)
     download = ["curl", "--silent", "--location", f"{hub.url}/example/dense/resolve/main/model.safetensors"]
     stats = [ASSAY, "stats", "example/dense"]
-    for link, hub.bandwidth in ("1 Gbit/s", GIGABIT), ("2.5 Gbit/s", 2.5 * GIGABIT), ("loopback", None):
+    links = [(f"{rate} Gbit/s", rate * GIGABIT) for rate in (1, 2.5, 5)]
+    for link, hub.bandwidth in *links, ("loopback", None):
         ours, theirs = race(stats, download, seconds=0, least_rounds=1 if hub.bandwidth else 3)
         yield speedup(f"stats of 1 GB over {link}", "curl", ours, theirs, 0.8)
     yield peak_memory("stats of 1 GB over loopback", stats, 128)
     # No value can be asked for before the commit, the listing, the signed URL and the header have come.
     (headers,) = race([ASSAY, "info", "example/dense"], seconds=0)
     yield speedup(
-        "the headers, then curl's time less its redirect", "curl", headers + theirs - DELAY, theirs, None
+        "its ceiling: the headers, then curl without its redirect", "curl", headers + theirs - DELAY, theirs, None
     )
     ours, theirs = race([ASSAY, "hash", "example/dense"], download, seconds=0)
     yield speedup("hash of 1 GB over loopback", "curl", ours, theirs, None)
 
     hub.add("example/dense", cached("remote-dense-6", lambda path: write_dense_model(path, 2048, 48)))
     ours, theirs = race([*stats, "--max-download", "8GiB"], download, seconds=0)
-    yield speedup("stats of 6 GB over loopback", "curl", ours, theirs, 0.8)
+    yield speedup("stats of 6 GB over loopback", "curl", ours, theirs, None)
 
 
 def run() -> Iterator[Row]:

@@ -98,6 +98,18 @@ def test_a_long_range_is_one_request_and_is_resumed_where_it_breaks(hub, command
     assert len(hub.seen("storage GET")) <= (9 if cut_after < 0 else 18)
 
 
+def test_a_long_range_survives_an_expired_url_but_not_a_changed_file(hub, weights):
+    hub.fail("storage")
+    hub.fail("storage", cut_after=2 * MIB, then=lambda: hub.fail("storage", then=hub.expire_urls))
+    assert rows("stats", "org/repo", "--threads", "1") == rows("stats", weights)
+    assert len(hub.seen("resolve")) == 2
+    hub.fail("w.safetensors")
+    hub.fail("w.safetensors", cut_after=2 * MIB)
+    hub.fail("w.safetensors", headers={"ETag": '"another"'})
+    url = hub.publish("repo") + "/w.safetensors"
+    assert "changed on the server" in failure("stats", url, "--threads", "1")
+
+
 def test_long_ranges_step_over_padding_and_leave_out_what_is_not_asked_for(hub):
     random = np.random.default_rng(0)
     sizes = random.integers(1, 400_000, 40)
