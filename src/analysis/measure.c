@@ -10,8 +10,7 @@
 
 #define ROUND_PIECES 6000
 #define HISTOGRAM_BATCH (128 * KIB) /* values */
-#define POSITIONED_PIECE (4 * HISTOGRAM_BATCH)
-#define MOST_IN_FLIGHT (32 * MIB) /* bytes, from a store that wants long reads */
+#define MOST_IN_FLIGHT (32 * MIB)   /* bytes, from a store that wants long reads */
 #define LONGEST_RUN (16 * MIB)
 
 typedef struct {
@@ -46,25 +45,6 @@ typedef struct {
     worker *workers;
 } measuring;
 
-/* A histogram needs the values themselves, and those of a packed weight are had by position. */
-static bool is_cut_by_position(const measured *item) {
-    return item->histogram && item->weight->packed;
-}
-
-static uint64_t piece_count(const measured *item) {
-    if (is_cut_by_position(item))
-        return divide_up(shape_elements(item->weight->shape), POSITIONED_PIECE);
-    return weight_piece_count(item->weight);
-}
-
-static weight_piece piece_at(const measured *item, uint64_t number) {
-    if (!is_cut_by_position(item))
-        return weight_piece_at(item->weight, number);
-    uint64_t first = number * POSITIONED_PIECE, left = shape_elements(item->weight->shape) - first;
-    return (weight_piece){
-        first, MIN_OF(left, POSITIONED_PIECE), {.bytes = weight_bytes(item->weight) / piece_count(item)}};
-}
-
 static assay_status measure_with_histogram(worker *w, piece *p, assay_error *err) {
     bool wide = weight_is_wide(p->item->weight);
     if (!w->values)
@@ -72,8 +52,7 @@ static assay_status measure_with_histogram(worker *w, piece *p, assay_error *err
     *p->histogram = (histogram){0};
     for (size_t done = 0, n; (n = MIN_OF(p->place.count - done, HISTOGRAM_BATCH)) > 0; done += n) {
         moments batch = {0};
-        TRY(weight_read_piece(w->reader, p->item->weight, &p->place, wide ? VALUES_DOUBLE : VALUES_FLOAT,
-                              done, n, w->values, err));
+        TRY(weight_read_piece(w->reader, p->item->weight, p->number, done, n, w->values, err));
         measure_stored(&batch, &type_table[wide ? TYPE_F64 : TYPE_F32], w->values, n);
         histogram_add(p->histogram, w->values, wide, &batch);
         moments_merge(&p->moments, &batch);
@@ -142,7 +121,7 @@ static assay_status run_round(measuring *m, assay_error *err) {
 }
 
 static void plan_piece(measuring *m, measured *item, uint64_t number) {
-    piece p = {item, number, piece_at(item, number)};
+    piece p = {item, number, weight_piece_at(item->weight, number)};
     if (item->histogram && !m->histograms)
         m->histograms = arena_alloc_unzeroed(m->arena, ROUND_PIECES, sizeof *m->histograms);
     p.histogram = item->histogram ? &m->histograms[m->piece_count] : NULL;
@@ -156,7 +135,8 @@ static void plan_piece(measuring *m, measured *item, uint64_t number) {
 
 static assay_status measure_all(measuring *m, measured *items, size_t count, assay_error *err) {
     for (measured *item = items; item < items + count; item++) {
-        for (uint64_t number = 0, end = item->undecodable ? 0 : piece_count(item); number < end; number++) {
+        for (uint64_t number = 0, end = item->undecodable ? 0 : weight_piece_count(item->weight);
+             number < end; number++) {
             if (m->piece_count == ROUND_PIECES)
                 TRY(run_round(m, err));
             plan_piece(m, item, number);

@@ -59,13 +59,47 @@ static assay_status read_items(arena *a, const model *m, const metadata_entry *e
     return ASSAY_OK;
 }
 
+assay_status spans_are_copies(arena *a, const file_span spans[2], bool *out, assay_error *err) {
+    arena *scratch = arena_child(a);
+    cursor cursors[] = {cursor_make(scratch, err), cursor_make(scratch, err)};
+    for (size_t s = 0; s < 2; s++)
+        store_cursor(&cursors[s], spans[s].file, spans[s].offset, spans[s].offset + spans[s].bytes);
+    *out = spans[0].bytes == spans[1].bytes;
+    for (size_t size; *out && (size = (size_t)MIN_OF(LOCAL_READ_BYTES, cursor_left(&cursors[0]))) > 0;)
+        *out = str_equal(cursor_take(&cursors[0], size), cursor_take(&cursors[1], size));
+    arena_free(scratch);
+    return cursor_ok(&cursors[0]) && cursor_ok(&cursors[1]) ? ASSAY_OK : err->status;
+}
+
+/* Two GGUFs mostly share their vocabulary byte for byte. */
+static assay_status arrays_are_copies(arena *a, const side sides[2], const metadata_entry *entries[2],
+                                      bool *out, assay_error *err) {
+    file_span spans[2];
+    const container *files[2];
+    *out = false;
+    for (size_t s = 0; s < 2; s++) {
+        if (!entries[s]->in_file || entries[s]->value->kind != DATUM_UNREAD_ARRAY)
+            return ASSAY_OK;
+        uint64_t start, end;
+        gguf_array_place(entries[s]->in_file, &start, &end);
+        files[s] = sides[s].model->files.items[0];
+        spans[s] = (file_span){files[s]->file, start, end - start};
+    }
+    bool written_alike = files[0]->version == files[1]->version &&
+                         files[0]->big_endian == files[1]->big_endian &&
+                         strcmp(entries[0]->in_file->type, entries[1]->in_file->type) == 0;
+    return written_alike ? spans_are_copies(a, spans, out, err) : ASSAY_OK;
+}
+
 /* A batch at a time, so that two vocabularies need little memory. */
 static assay_status find_first_difference(arena *a, const side sides[2], const metadata_entry *entries[2],
                                           uint64_t *out, assay_error *err) {
     enum { BATCH = 4096 };
     size_t shared = MIN_OF(entries[0]->value->count, entries[1]->value->count);
     *out = UNKNOWN_COUNT;
-    for (size_t first = 0; first < shared && *out == UNKNOWN_COUNT; first += BATCH) {
+    bool copies;
+    TRY(arrays_are_copies(a, sides, entries, &copies, err));
+    for (size_t first = 0; !copies && first < shared && *out == UNKNOWN_COUNT; first += BATCH) {
         arena *scratch = arena_child(a);
         size_t count = MIN_OF((size_t)BATCH, shared - first);
         datum batches[2];

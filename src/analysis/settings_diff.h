@@ -3,6 +3,7 @@
 #define ASSAY_ANALYSIS_SETTINGS_DIFF_H
 
 #include "analysis/metadata.h"
+#include "packing/window.h"
 
 typedef struct {
     str key;             /* as metadata_of names it */
@@ -17,5 +18,9 @@ typedef LIST(setting_change) setting_changes;
  * included. A chat template is compared as "tokenizer.chat_template", wherever each model keeps it. */
 assay_status settings_diff(arena *a, const model *first, const model *second, setting_changes *out,
                            assay_error *err);
+
+/* Whether two stretches of headers or documents have the same bytes, which is far quicker to see than to
+ * parse. */
+assay_status spans_are_copies(arena *a, const file_span spans[2], bool *out, assay_error *err);
 
 #endif

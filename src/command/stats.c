@@ -126,7 +126,7 @@ static void describe_total(report *r, const weight_stats *s) {
     if (s->shown < s->model->weights.count)
         report_text(r, STYLE_PLAIN, " of %s", worded(r->arena, put_grouped, s->model->weights.count));
     if (total->mean.known)
-        report_text(r, STYLE_PLAIN, ", %s: l2 %.4g, mean %.4g, std %.4g, from %.4g to %.4g, %.2g%% zeros",
+        report_text(r, STYLE_PLAIN, ", %s: l2 %.4g, mean %.4g, std %.4g, from %.4g to %.4g, %.3g%% zeros",
                     plural(r->arena, total->count, "value"), total->l2.value, total->mean.value,
                     total->std.value, total->min.value, total->max.value,
                     100 * (double)total->zeros / (double)total->count);

@@ -91,8 +91,9 @@ static assay_status prepare_along(unpacker *u, uint64_t first, uint64_t count) {
     return u->decoder->prepare(u, run_at(u, first, 1), run_at(u, first + count - 1, 1), false);
 }
 
-static assay_status decode_along(unpacker *u, uint64_t first, size_t count, float *out) {
-    TRY(prepare_along(u, first, count));
+/* `ahead` is how many values will be wanted from `first` on, these included. */
+static assay_status decode_along(unpacker *u, uint64_t first, size_t count, uint64_t ahead, float *out) {
+    TRY(prepare_along(u, first, ahead));
     for (size_t done = 0, n; (n = MIN_OF(count - done, RUN_VALUES)) > 0; done += n) {
         TRY(decode_batch(u, first + done, n, u->batch));
         memcpy(out + done, u->batch, n * sizeof *out);
@@ -138,8 +139,18 @@ uint64_t packed_piece_count(const weight *w) {
     return divide_up(w->packed->parameters, PIECE_VALUES);
 }
 
+size_t packed_piece_values(const weight *w, uint64_t piece) {
+    return (size_t)MIN_OF(PIECE_VALUES, w->packed->parameters - piece * PIECE_VALUES);
+}
+
+assay_status packed_read_piece(unpacker *u, const weight *w, uint64_t piece, size_t skip, size_t count,
+                               float *out, assay_error *err) {
+    TRY(turn_to(u, w->packed, err));
+    return decode_along(u, piece * PIECE_VALUES + skip, count, packed_piece_values(w, piece) - skip, out);
+}
+
 assay_status packed_measure(unpacker *u, const weight *w, uint64_t piece, moments *out, assay_error *err) {
-    uint64_t first = piece * PIECE_VALUES, count = MIN_OF(PIECE_VALUES, w->packed->parameters - first);
+    uint64_t first = piece * PIECE_VALUES, count = packed_piece_values(w, piece);
     TRY(turn_to(u, w->packed, err));
     TRY(prepare_along(u, first, count));
     return (u->tile_group > 0 ? measure_in_tiles : measure_as_floats)(u, first, count, out);
@@ -154,9 +165,22 @@ static void transpose(float *out, size_t out_stride, const float *in, size_t lin
             out[line] = in[line * width + column];
 }
 
+/* The last extent of the logical shape. */
+static uint64_t height_of(const packed *p) {
+    return p->shape.dims[p->shape.rank - 1];
+}
+
+static size_t band_columns(const packed *p) {
+    return (size_t)MIN_OF(BAND_COLUMNS, divide_up(BAND_VALUES, height_of(p)));
+}
+
+uint64_t packed_band_values(const weight *w) {
+    return reads_across(w->packed) ? band_columns(w->packed) * height_of(w->packed) : 0;
+}
+
 static assay_status load_band(unpacker *u, uint64_t matrix, uint64_t column, uint64_t height) {
     uint64_t breadth = u->p->outputs * u->p->inputs / height, first = matrix * height * breadth + column;
-    size_t width = MIN_OF(breadth - column, MIN_OF(BAND_COLUMNS, divide_up(BAND_VALUES, height)));
+    size_t width = MIN_OF(breadth - column, band_columns(u->p));
     float *band = buffer_room(u->arena, &u->band_values, width * height * sizeof *band);
     u->band.columns = (range){0};
     TRY(u->decoder->prepare(u, run_at(u, first, width), run_at(u, first + (height - 1) * breadth, width),
@@ -173,7 +197,7 @@ static assay_status load_band(unpacker *u, uint64_t matrix, uint64_t column, uin
 
 static assay_status decode_across(unpacker *u, uint64_t first, size_t count, float *out) {
     const packed *p = u->p;
-    uint64_t height = p->shape.dims[p->shape.rank - 1], size = p->outputs * p->inputs;
+    uint64_t height = height_of(p), size = p->outputs * p->inputs;
     for (size_t n; count > 0; count -= n, first += n, out += n) {
         uint64_t matrix = first / size, within = first % size, column = within / height;
         if (u->band.matrix != matrix || column < u->band.columns.start || column >= u->band.columns.end)
@@ -190,5 +214,6 @@ assay_status packed_read(unpacker *u, const weight *w, uint64_t first, size_t co
     if (count == 0)
         return ASSAY_OK;
     TRY(turn_to(u, w->packed, err));
-    return reads_across(w->packed) ? decode_across(u, first, count, out) : decode_along(u, first, count, out);
+    return reads_across(w->packed) ? decode_across(u, first, count, out)
+                                   : decode_along(u, first, count, count, out);
 }

@@ -60,6 +60,10 @@ uint64_t tensor_band_elements(const tensor *t) {
     return is_view(t) ? view_band(t, 0).count : 0;
 }
 
+uint64_t weight_band_values(const weight *w) {
+    return w->packed ? packed_band_values(w) : tensor_band_elements(w->data);
+}
+
 assay_status weight_reader_preload(weight_reader *r, file_span span, assay_error *err) {
     const char *unused;
     return span.file && span.bytes > 0
@@ -226,7 +230,7 @@ weight_piece weight_piece_at(const weight *w, uint64_t piece) {
     size_t width = t->type->block_bytes;
     if (w->packed)
         return (weight_piece){
-            UNKNOWN_COUNT, UNKNOWN_COUNT, {.bytes = weight_bytes(w) / packed_piece_count(w)}};
+            UNKNOWN_COUNT, packed_piece_values(w, piece), {.bytes = weight_bytes(w) / packed_piece_count(w)}};
     if (has_gaps(t)) {
         band b = view_band(t, piece);
         return (weight_piece){b.first, b.count, {.bytes = b.count * width}};
@@ -242,13 +246,14 @@ static uint64_t first_block(const tensor *t, const weight_piece *p) {
     return p->span.file ? (p->span.offset - t->offset) / t->type->block_bytes : p->first;
 }
 
-assay_status weight_read_piece(weight_reader *r, const weight *w, const weight_piece *piece, value_form form,
-                               uint64_t skip, size_t count, void *out, assay_error *err) {
+assay_status weight_read_piece(weight_reader *r, const weight *w, uint64_t piece, size_t skip, size_t count,
+                               void *out, assay_error *err) {
+    if (w->packed)
+        return packed_read_piece(unpacker_of(r), w, piece, skip, count, out, err);
     const tensor *t = w->data;
-    if (!piece->span.file)
-        return weight_read_as(r, w, form, piece->first + skip, count, out, err);
-    return read_plain(r, t, false, form, first_block(t, piece) * t->type->block_values + skip, count, out,
-                      err);
+    weight_piece p = weight_piece_at(w, piece);
+    return read_plain(r, t, !p.span.file, weight_is_wide(w) ? VALUES_DOUBLE : VALUES_FLOAT,
+                      first_block(t, &p) * t->type->block_values + skip, count, out, err);
 }
 
 assay_status weight_measure(weight_reader *r, const weight *w, uint64_t piece, moments *out,

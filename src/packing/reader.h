@@ -41,8 +41,9 @@ static inline assay_status weight_read_doubles(weight_reader *r, const weight *w
     return weight_read_as(r, w, VALUES_DOUBLE, first, count, out, err);
 }
 
-/* A view is gathered this many elements at a time, so threads should not share so few. 0 for other tensors.
- */
+/* A view, or a packed weight that is stored transposed, is put in order this many values at a time, so
+ * threads should take no fewer. 0 for any other. */
+uint64_t weight_band_values(const weight *w);
 uint64_t tensor_band_elements(const tensor *t);
 
 /* Why its bytes can't be had; NULL if they can, even if its type has no decoder. */
@@ -66,16 +67,17 @@ void weight_reader_expect(weight_reader *r, file_span last);
  */
 typedef struct {
     uint64_t first; /* UNKNOWN_COUNT if its values are not consecutive: in a packed weight or a transpose */
-    uint64_t count; /* of values; UNKNOWN_COUNT in a packed weight */
+    uint64_t count; /* of values */
     file_span span; /* with no file if its bytes are not consecutive. A packed weight's are shared evenly */
 } weight_piece;
 
 uint64_t weight_piece_count(const weight *w);
 weight_piece weight_piece_at(const weight *w, uint64_t piece);
 
-/* `count` values of a piece whose count is known, after the first `skip`, in the piece's own order. */
-assay_status weight_read_piece(weight_reader *r, const weight *w, const weight_piece *piece, value_form form,
-                               uint64_t skip, size_t count, void *out, assay_error *err);
+/* `count` values of a piece, after the first `skip`, in its own order: doubles if the weight is wide, and
+ * otherwise floats. */
+assay_status weight_read_piece(weight_reader *r, const weight *w, uint64_t piece, size_t skip, size_t count,
+                               void *out, assay_error *err);
 
 /* Adds one piece to `out`. */
 assay_status weight_measure(weight_reader *r, const weight *w, uint64_t piece, moments *out,

@@ -123,6 +123,21 @@ def test_views_are_gathered_in_row_major_order(shape, strides):
     assert_same_bits(dumped(write_torch("m.pt", {"w": view(storage, 11, shape, strides)}), "w"), wanted)
 
 
+@pytest.mark.parametrize("dtype", [np.uint8, np.int16, np.int32, np.float64])
+def test_views_of_any_strides_have_the_elements_that_numpy_sees(dtype):
+    random = np.random.default_rng(np.dtype(dtype).itemsize)
+    storage, views = random.integers(0, 250, 1_000_000).astype(dtype), {}
+    while len(views) < 8:
+        shape = random.choice([1, 2, 5, 37, 130], random.integers(1, 5)).tolist()
+        strides = random.choice([0, 1, 1, 3, 130, 5000, 40_000], len(shape)).tolist()
+        if np.dot(np.subtract(shape, 1), strides) < storage.size and np.prod(shape) < storage.size:
+            views[f"w{len(views)}"] = shape, strides
+    path = write_torch("m.pt", {name: view(storage, 0, *layout) for name, layout in views.items()})
+    for name, (shape, strides) in views.items():
+        wanted = np.lib.stride_tricks.as_strided(storage, shape, np.multiply(strides, storage.itemsize))
+        assert np.array_equal(dumped(path, name), wanted), (shape, strides)
+
+
 @pytest.mark.parametrize(
     "written, cause",
     [
@@ -182,13 +197,15 @@ def test_output_never_replaces_a_checkpoint(name):
     assert [each.read_bytes() for each in Path().iterdir()] == [content] * 3
 
 
-def test_pooling_gives_the_measures_of_each_cell():
-    values = weights(2, 50, 37)
-    values[0, 0, 0] = np.nan
-    pool = result("dump", write_safetensors("m.safetensors", {"w": values}), "w", "--pool", "7x64")["pool"]
-    matrix = values.reshape(100, 37).astype(np.float64)
-    cells = [matrix[np.arange(100) * 7 // 100 == row, column] for row in range(7) for column in range(37)]
-    assert (pool["rows"], pool["columns"]) == (7, 37)
+@pytest.mark.parametrize("shape, down, across", [((2, 50, 37), 7, 37), ((9, 30_011), 4, 64)])
+def test_pooling_gives_the_measures_of_each_cell(shape, down, across):
+    values = weights(*shape)
+    values.flat[0] = np.nan
+    pool = result("dump", write_safetensors("m", {"w": values}), "w", "--pool", f"{down}x64")["pool"]
+    matrix = values.reshape(-1, shape[-1]).astype(np.float64)
+    row_of, column_of = (np.arange(n) * cells // n for n, cells in zip(matrix.shape, (down, across)))
+    cells = [matrix[row_of == r][:, column_of == c] for r in range(down) for c in range(across)]
+    assert (pool["rows"], pool["columns"]) == (down, across)
     assert pool["mean"] == pytest.approx([np.nanmean(cell) for cell in cells], rel=1e-4)
     assert pool["rms"] == pytest.approx([np.nanmean(cell**2) ** 0.5 for cell in cells], rel=1e-4)
     assert pool["max_abs"] == pytest.approx([np.nanmax(np.abs(cell)) for cell in cells], rel=1e-4)

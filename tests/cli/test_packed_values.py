@@ -44,6 +44,13 @@ def test_a_packing_decodes_as_its_quantizer_did_on_every_instruction_set(quantiz
         np.testing.assert_array_equal(dumped("model", name, env={"ASSAY_ISA": isa}), best)
 
 
+def test_a_histogram_counts_each_value_of_a_packed_weight_once():
+    tensors, values = packers.gptq(2100, 2048, group=128)
+    row = rows("stats", write_module(tensors), "--histogram")["layer.weight"]
+    edges = row["bin_start"] + row["bin_width"] * np.arange(len(row["bins"]) + 1)
+    assert row["bins"] == np.histogram(values, edges)[0].tolist()
+
+
 def random_module(seed):
     """Sides and groups that are no multiple of any vector, and lines longer than one run."""
     packers.reseed(seed)

@@ -170,7 +170,8 @@ def test_match_and_sort_choose_and_order_the_rows():
     assert text("stats", path, "--match", "nothing") == "0 tensors of 4\n"
 
 
-def test_histograms_count_as_numpy_does():
+@pytest.mark.parametrize("isa", ["baseline", ""])
+def test_histograms_count_as_numpy_does(isa):
     spreading = weights(400_000) * np.linspace(0, 50, 400_000, dtype=np.float32)
     tensors = {
         "spreading": spreading,
@@ -178,14 +179,22 @@ def test_histograms_count_as_numpy_does():
         "constant": np.full(9, -0.3),
         "zeros": np.zeros(9),
         "any": any_values(np.dtype(np.float16), (9999,)),
+        "subnormal": np.arange(-3, 4, dtype=np.float32) * np.float32(1e-45),
+        "neighbours": np.array([np.nextafter(np.float32(2), 0), 2] * 9, np.float32),
+        "barely negative": np.array([-3e38, -1e-45, 3e38], np.float32),
+        "barely negative double": np.array([-1e300, -1e-300, 1e300]),
     }
     path = write_safetensors("m.safetensors", tensors)
-    for name, row in rows("stats", path, "--histogram").items():
+    for name, row in rows("stats", path, "--histogram", env={"ASSAY_ISA": isa}).items():
         finite = tensors[name][np.isfinite(tensors[name])].astype(np.float64)
         edges = row["bin_start"] + row["bin_width"] * np.arange(len(row["bins"]) + 1)
         assert row["bins"] == np.histogram(finite, edges)[0].tolist() and sum(row["bins"]) == finite.size
         assert row["min"] == row["max"] or 32 <= len(row["bins"]) <= 64
     assert "▁▁▂" in text("stats", path, "--histogram")
+
+
+def test_a_model_of_zeros_is_said_to_be_so_in_plain_digits():
+    assert ", 100% zeros" in text("stats", write_safetensors("m.safetensors", {"w": ("F32", (4,))}))
 
 
 def test_a_remote_model_is_read_in_few_requests_and_no_byte_twice():

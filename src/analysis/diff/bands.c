@@ -29,12 +29,11 @@ static bool is_remote(const weight *w) {
 static uint64_t band_values(const stretch *s) {
     if (s->order && s->order->rank > 1 && s->order->axes[s->order->rank - 1].stride != 1)
         return TRANSPOSED_BAND_BYTES / value_bytes(s->source, form_of(s));
-    uint64_t of_views = MAX_OF(tensor_band_elements(s->source->data), tensor_band_elements(s->target->data));
-    if (of_views > 0)
-        return of_views;
-    if (is_remote(s->source) != is_remote(s->target))
-        return values_per_read(is_remote(s->source) ? s->source : s->target);
-    return MIN_OF(values_per_read(s->source), values_per_read(s->target));
+    uint64_t of_source = values_per_read(s->source), of_target = values_per_read(s->target);
+    uint64_t per_read = is_remote(s->source) == is_remote(s->target) ? MIN_OF(of_source, of_target)
+                        : is_remote(s->source)                       ? of_source
+                                                                     : of_target;
+    return MAX_OF(per_read, MAX_OF(weight_band_values(s->source), weight_band_values(s->target)));
 }
 
 uint64_t band_count(const stretch *s) {

@@ -150,24 +150,17 @@ static assay_status compare_pipelines(arena *a, const model *const models[2], se
     return ASSAY_OK;
 }
 
-/* Most pairs of folders share their tokenizer byte for byte, which is far quicker to see than to parse. */
+/* Most pairs of folders share their tokenizer byte for byte. */
 static assay_status vocabularies_are_copies(arena *a, const model *const models[2], bool *out,
                                             assay_error *err) {
-    enum { CHUNK = 256 * KIB };
-    arena *scratch = arena_child(a);
-    cursor cursors[2];
+    file_span spans[2];
     for (size_t side = 0; side < 2; side++) {
         const store_file *file;
         const model *m = models[side];
-        TRY(store_open(m->store, scratch, path_join(scratch, m->folder, vocabulary_file(m)), &file, err));
-        cursors[side] = cursor_make(scratch, err);
-        store_cursor(&cursors[side], file, 0, file->size);
+        TRY(store_open(m->store, a, path_join(a, m->folder, vocabulary_file(m)), &file, err));
+        spans[side] = (file_span){file, 0, file->size};
     }
-    *out = cursor_left(&cursors[0]) == cursor_left(&cursors[1]);
-    for (size_t size; *out && (size = (size_t)MIN_OF(CHUNK, cursor_left(&cursors[0]))) > 0;)
-        *out = str_equal(cursor_take(&cursors[0], size), cursor_take(&cursors[1], size));
-    arena_free(scratch);
-    return cursor_ok(&cursors[0]) && cursor_ok(&cursors[1]) ? ASSAY_OK : err->status;
+    return spans_are_copies(a, spans, out, err);
 }
 
 assay_status compare_settings(arena *a, const model *first, const model *second, setting_changes *out,

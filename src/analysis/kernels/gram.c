@@ -3,7 +3,7 @@
 #include "codec/vector.h"
 
 /* A block of the result stays in registers while the panel's rows pass. */
-enum { WIDTH = LANES / 2, BLOCK_ROWS = 4, BLOCK_VECTORS = 2, BLOCK_COLUMNS = BLOCK_VECTORS * WIDTH };
+enum { BLOCK_ROWS = 4, BLOCK_VECTORS = 2, BLOCK_COLUMNS = BLOCK_VECTORS * DOUBLE_LANES };
 
 /* The panel is kept as strips of BLOCK_COLUMNS columns, so that each is contiguous whatever the rank. */
 INLINE double *panel_column(double *panel, size_t column) {
@@ -14,7 +14,7 @@ static void fill_strip(double *restrict strip, const float *restrict from, size_
                        const thin_matrix *m) {
     if (columns == BLOCK_COLUMNS && m->column_stride == 1) {
         for (size_t row = 0; row < rows; row++)
-            for (size_t v = 0; v < BLOCK_COLUMNS; v += WIDTH)
+            for (size_t v = 0; v < BLOCK_COLUMNS; v += DOUBLE_LANES)
                 STORE(vdouble, strip + row * BLOCK_COLUMNS + v,
                       vload_widened(from + row * m->row_stride + v));
         return;
@@ -30,14 +30,14 @@ INLINE void add_block(double *gram, size_t width, const double *left, const doub
     vdouble sums[BLOCK_ROWS][BLOCK_VECTORS];
     for (size_t i = 0; i < BLOCK_ROWS; i++)
         for (size_t v = 0; v < BLOCK_VECTORS; v++)
-            sums[i][v] = LOAD(vdouble, gram + i * width + v * WIDTH);
+            sums[i][v] = LOAD(vdouble, gram + i * width + v * DOUBLE_LANES);
     for (size_t row = 0; row < rows; row++, left += BLOCK_COLUMNS, right += BLOCK_COLUMNS)
         for (size_t i = 0; i < BLOCK_ROWS; i++)
             for (size_t v = 0; v < BLOCK_VECTORS; v++)
-                sums[i][v] += left[i] * LOAD(vdouble, right + v * WIDTH);
+                sums[i][v] += left[i] * LOAD(vdouble, right + v * DOUBLE_LANES);
     for (size_t i = 0; i < BLOCK_ROWS; i++)
         for (size_t v = 0; v < BLOCK_VECTORS; v++)
-            STORE(vdouble, gram + i * width + v * WIDTH, sums[i][v]);
+            STORE(vdouble, gram + i * width + v * DOUBLE_LANES, sums[i][v]);
 }
 
 void ISA(gram_add)(double *gram, double *panel, thin_matrix m) {

@@ -20,7 +20,6 @@ static const datum *settings_of(const packed *p, survey *s) {
 
 static bool describe_nvfp4(packed *p, survey *s) {
     const tensor *scales = p->part[PART_SCALES];
-
     p->order = ORDER_HIGH_FIRST;
     p->scales_tiled = true;
     set_fp4(p, s, TYPE_F8_E4M3, 16);
