@@ -86,7 +86,7 @@ static size_t plan_runs(measuring *m, size_t workers) {
     uint64_t bytes = 0;
     for (size_t i = 0; i < m->task_count; i++)
         bytes += m->tasks[i].span.bytes;
-    uint64_t longest = m->store->parallel_reads > 0 ? MIN_OF(bytes / workers, LONGEST_RUN) : 0;
+    uint64_t longest = m->store->parallel_reads > 0 ? MIN_OF(bytes / MAX_OF(workers, 1), LONGEST_RUN) : 0;
     size_t count = 0;
     for (size_t i = 0; i < m->task_count; i++) {
         file_span span = m->tasks[i].span;
