@@ -65,9 +65,8 @@ def values(hub: StandInHub) -> Iterator[Row]:
     yield peak_memory("stats of 1 GB over loopback", stats, 128)
     # No value can be asked for before the commit, the listing, the signed URL and the header have come.
     (headers,) = race([ASSAY, "info", "example/dense"], seconds=0)
-    yield speedup(
-        "its ceiling: the headers, then curl without its redirect", "curl", headers + theirs - DELAY, theirs, None
-    )
+    least = headers + theirs - DELAY
+    yield speedup("its ceiling: the headers, then curl without its redirect", "curl", least, theirs, None)
     ours, theirs = race([ASSAY, "hash", "example/dense"], download, seconds=0)
     yield speedup("hash of 1 GB over loopback", "curl", ours, theirs, None)
 
