@@ -122,6 +122,11 @@ static const weight *find_weight(matcher *m, statement *s) {
     return &all->items[at];
 }
 
+static void require_sizes(matcher *m, expected_shape expected, shape stored) {
+    for (size_t i = 0; i < expected.rank; i++)
+        require_size(m, expected.extents[i], stored.rank == expected.rank ? stored.dims[i] : UNKNOWN_COUNT);
+}
+
 void expect_weight(matcher *m, statement *s) {
     const formula_list *extents = &s->formulas;
     const weight *w = find_weight(m, s);
@@ -132,9 +137,8 @@ void expect_weight(matcher *m, statement *s) {
     values[0] = UNKNOWN_VALUE;
     for (size_t i = 0; i < expected.rank; i++)
         values[m->kind == DEFINES_GGUF ? expected.rank - 1 - i : i] = evaluate(m, extents->items[i]);
-    for (size_t i = 0; i < expected.rank; i++)
-        require_size(m, values[i], w && w->shape.rank == expected.rank ? w->shape.dims[i] : UNKNOWN_COUNT);
     if (!w) {
+        require_sizes(m, expected, (shape){0});
         m->tally.absent++;
         if (m->complete && !m->in.probing)
             matcher_report(m, (problem){PROBLEM_MISSING, str_copy(m->arena, current_name(m)),
@@ -143,6 +147,8 @@ void expect_weight(matcher *m, statement *s) {
     }
     weight_verdict verdict = !w->packed || weight_shape_is_exact(w) ? compare(m, extents, expected, w->shape)
                                                                     : compare_inexact(w, expected);
+    if (verdict != WEIGHT_AGREES)
+        require_sizes(m, expected, w->shape);
     m->tally.found++;
     m->tally.agreeing += verdict != WEIGHT_DIFFERS;
     if (!m->in.probing)

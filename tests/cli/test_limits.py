@@ -2,7 +2,6 @@
 
 import os
 import pickle
-import resource
 import struct
 
 import numpy as np
@@ -11,6 +10,7 @@ import xxhash
 from support.adapters import write_peft
 from support.command import findings, result, run
 from support.models import llama_config, write_llama
+from support.processes import capped
 from support.torch_files import view, write_archive, write_torch
 from support.writers import GgufEncoder, framed, write, write_gguf, write_safetensors, write_sparse
 
@@ -20,17 +20,6 @@ MIB = 2**20
 INDEX = "model.safetensors.index.json"
 ONE = np.ones(1, np.float32)
 GGUF = GgufEncoder(3, "<")
-
-
-def capped(mebibytes=512):
-    """Options for a run. The seconds are for a hang, and far above what any of these takes."""
-
-    def set_limits():
-        resource.setrlimit(resource.RLIMIT_DATA, (mebibytes * MIB,) * 2)
-        resource.setrlimit(resource.RLIMIT_CPU, (20, 20))
-        resource.setrlimit(resource.RLIMIT_NOFILE, (256, 256))
-
-    return {"preexec_fn": set_limits}
 
 
 def gguf(tensors, keys, table=b"", zeros=0):

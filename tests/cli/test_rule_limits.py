@@ -1,13 +1,12 @@
 """Settings and rule files that ask for too much get a quick, clear answer, and never a wrong number."""
 
-import os
 import random
-import resource
 
 import pytest
 from support.command import failure, findings, result
 from support.findings import found
 from support.models import llama_config, llama_gguf_keys, llama_shapes, write_llama_gguf
+from support.processes import capped
 from support.writers import write, write_folder
 
 ABSURD = [0, -1, -(2**63), 10**9, 2**63 - 1, 2**63]
@@ -24,14 +23,8 @@ LLAMA = llama_config()
 SHAPES = llama_shapes(LLAMA)
 
 
-def capped():
-    resource.setrlimit(resource.RLIMIT_CPU, (20, 20))
-    if "sanitize" not in os.environ.get("ASSAY", ""):  # ASan reserves terabytes
-        resource.setrlimit(resource.RLIMIT_DATA, (1 << 30, 1 << 30))
-
-
-def answer(*args):
-    return result(*args, status=(0, 1), preexec_fn=capped)
+def answer(*args, **options):
+    return result(*args, status=(0, 1), **options)
 
 
 def folder(config=LLAMA, shapes=SHAPES, **documents):
@@ -46,9 +39,9 @@ def some_architectures(loader, count):
 
 
 def assert_answered(source):
-    answer("info", source)
-    assert answer("check", source)["verdict"] != "sound"
-    sizes = answer("fit", source, "--memory", "1TiB")
+    answer("info", source, **capped())
+    assert answer("check", source, **capped())["verdict"] != "sound"
+    sizes = answer("fit", source, "--memory", "1TiB", **capped())
     parts = [sizes[f"{part}_bytes"] for part in ("weights", "cache", "working")]
     assert sizes["total_bytes"] == (None if sizes["unknown"] else sum(parts))
 
@@ -56,6 +49,7 @@ def assert_answered(source):
 # ---- Settings ----
 
 
+@pytest.mark.optimized
 def test_absurd_settings_are_answered_in_any_architecture():
     rng = random.Random(2)
     for name in some_architectures("transformers", 30):
@@ -63,6 +57,7 @@ def test_absurd_settings_are_answered_in_any_architecture():
         assert_answered(folder(LLAMA | changes | {"model_type": name, "text_config": changes}))
 
 
+@pytest.mark.optimized
 def test_absurd_gguf_keys_are_answered_in_any_architecture():
     rng = random.Random(3)
     for name in some_architectures("llama.cpp", 20):
@@ -88,14 +83,18 @@ def test_without_layers_the_cache_is_unknown_whatever_the_class(layers):
     assert "layers" in answer("fit", folder(config))["unknown"][0]
 
 
+@pytest.mark.optimized
 def test_names_with_a_million_segments_take_no_quadratic_time():
     long = "a." * 1_000_000
     shapes = {long + name: shape for name, shape in list(SHAPES.items())[:3]}
-    assert answer("check", folder(shapes=shapes))["verdict"] == "broken"
+    assert answer("check", folder(shapes=shapes), **capped())["verdict"] == "broken"
     fp8 = {"quant_method": "fp8", "modules_to_not_convert": ["lm_head"]}
     packed = {f"{long}weight": ("F8_E4M3", (4, 4)), f"{long}weight_scale": ("F32", (1,))}
     assert (
-        answer("check", write_folder("fp8", {"quantization_config": fp8}, packed))["coverage"]["total"] == 2
+        answer("check", write_folder("fp8", {"quantization_config": fp8}, packed), **capped())["coverage"][
+            "total"
+        ]
+        == 2
     )
 
 
