@@ -1,14 +1,10 @@
-/* One request and its answer, through libcurl. Any thread may make one. A thread of their own carries them
- * all, over shared connections; it and they are gone after a few idle seconds. */
+/* One request and its answer, through libcurl. Any thread may make one. */
 #ifndef ASSAY_STORE_TRANSFER_H
 #define ASSAY_STORE_TRANSFER_H
 
-#include "base/error.h"
 #include "base/str.h"
+#include "store/carrier.h"
 
-#define MAX_IN_FLIGHT 32
-
-typedef struct carrier carrier;
 typedef struct transfer transfer;
 
 typedef enum {
@@ -36,10 +32,8 @@ struct transfer {
     const char *redirect; /* the Location as a whole URL, or NULL */
     transfer_outcome outcome;
     const char *problem; /* if it broke or failed */
-    struct job *job;
+    struct exchange *exchange;
 };
-
-assay_status carrier_create(arena *a, carrier **out, assay_error *err);
 
 /* Waits for the answer, whose text lasts as long as `a`. It fails only if the caller cancels. */
 assay_status transfer_run(carrier *c, arena *a, transfer *t, assay_error *err);
