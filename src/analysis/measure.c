@@ -6,17 +6,19 @@
 #include "base/pool.h"
 #include "base/progress.h"
 #include "codec/isa.h"
-#include "codec/values.h"
+#include "packing/buffer.h"
 
 #define ROUND_PIECES 6000
 #define HISTOGRAM_BATCH (128 * KIB) /* values */
 #define MOST_IN_FLIGHT (32 * MIB)   /* bytes, from a store that wants long reads */
 #define LONGEST_RUN (16 * MIB)
 
+/* One piece of a weight that has several. Or else `whole` weights of one piece each, from `item` on: those
+ * need no merging, so they are measured in place, and any number of them count as one in a round. */
 typedef struct {
     measured *item;
+    size_t whole;
     uint64_t number;
-    weight_piece place;
     moments moments;
     histogram *histogram;
 } piece;
@@ -30,7 +32,7 @@ typedef struct {
 typedef struct {
     arena *arena;
     weight_reader *reader;
-    void *values;
+    buffer values;
 } worker;
 
 typedef struct {
@@ -45,26 +47,32 @@ typedef struct {
     worker *workers;
 } measuring;
 
-static assay_status measure_with_histogram(worker *w, piece *p, assay_error *err) {
-    bool wide = weight_is_wide(p->item->weight);
-    if (!w->values)
-        w->values = arena_alloc_unzeroed(w->arena, HISTOGRAM_BATCH, sizeof(double));
-    *p->histogram = (histogram){0};
-    for (size_t done = 0, n; (n = MIN_OF(p->place.count - done, HISTOGRAM_BATCH)) > 0; done += n) {
+/* Adds a piece to `out`, and to `h` unless that is NULL. */
+static assay_status measure_piece(worker *w, const weight *of, uint64_t number, moments *out, histogram *h,
+                                  assay_error *err) {
+    if (!h)
+        return weight_measure(w->reader, of, number, out, err);
+    bool wide = weight_is_wide(of);
+    size_t count = (size_t)weight_piece_at(of, number).count;
+    void *values = buffer_room(w->arena, &w->values, HISTOGRAM_BATCH * sizeof(double));
+    for (size_t done = 0, n; (n = MIN_OF(count - done, HISTOGRAM_BATCH)) > 0; done += n) {
         moments batch = {0};
-        TRY(weight_read_piece(w->reader, p->item->weight, p->number, done, n, w->values, err));
-        measure_stored(&batch, &type_table[wide ? TYPE_F64 : TYPE_F32], w->values, n);
-        histogram_add(p->histogram, w->values, wide, &batch);
-        moments_merge(&p->moments, &batch);
+        TRY(weight_read_piece(w->reader, of, number, done, n, values, err));
+        measure_stored(&batch, &type_table[wide ? TYPE_F64 : TYPE_F32], values, n);
+        histogram_add(h, values, wide, &batch);
+        moments_merge(out, &batch);
     }
     return ASSAY_OK;
 }
 
 static assay_status run_task(const measuring *m, worker *w, const task *t, assay_error *err) {
     TRY(weight_reader_preload(w->reader, t->span, err));
-    for (piece *p = m->pieces + t->first, *end = p + t->count; p < end; p++)
-        TRY(p->histogram ? measure_with_histogram(w, p, err)
-                         : weight_measure(w->reader, p->item->weight, p->number, &p->moments, err));
+    for (piece *p = m->pieces + t->first, *end = p + t->count; p < end; p++) {
+        if (p->whole == 0)
+            TRY(measure_piece(w, p->item->weight, p->number, &p->moments, p->histogram, err));
+        for (measured *item = p->item; item < p->item + p->whole; item++)
+            TRY(measure_piece(w, item->weight, 0, &item->moments, item->histogram, err));
+    }
     progress_add(t->span.bytes);
     return ASSAY_OK;
 }
@@ -98,6 +106,23 @@ static size_t plan_runs(measuring *m, size_t workers) {
     return count;
 }
 
+static void tell_of_piece(const measure_options *options, const measured *item, uint64_t number,
+                          const moments *of_piece) {
+    if (options->on_piece)
+        options->on_piece(options->context, item, weight_piece_at(item->weight, number).first, of_piece);
+}
+
+static void merge_piece(const measure_options *options, const piece *p) {
+    for (const measured *item = p->item; item < p->item + p->whole; item++)
+        tell_of_piece(options, item, 0, &item->moments);
+    if (p->whole > 0)
+        return;
+    moments_merge(&p->item->moments, &p->moments);
+    if (p->histogram)
+        histogram_merge(p->item->histogram, p->histogram);
+    tell_of_piece(options, p->item, p->number, &p->moments);
+}
+
 static assay_status run_round(measuring *m, assay_error *err) {
     size_t workers = store_workers(m->store, m->options->threads, m->task_count);
     if (m->store->efficient_read_bytes > 0)
@@ -109,28 +134,31 @@ static assay_status run_round(measuring *m, assay_error *err) {
         }
     }
     TRY(pool_run(run_tasks, m, plan_runs(m, workers), workers, err));
-    for (const piece *p = m->pieces, *end = p + m->piece_count; p < end; p++) {
-        moments_merge(&p->item->moments, &p->moments);
-        if (p->histogram)
-            histogram_merge(p->item->histogram, p->histogram);
-        if (m->options->on_piece)
-            m->options->on_piece(m->options->context, p->item, p->place.first, &p->moments);
-    }
+    for (size_t i = 0; i < m->piece_count; i++)
+        merge_piece(m->options, &m->pieces[i]);
     m->piece_count = m->task_count = 0;
     return ASSAY_OK;
 }
 
-static void plan_piece(measuring *m, measured *item, uint64_t number) {
-    piece p = {item, number, weight_piece_at(item->weight, number)};
-    if (item->histogram && !m->histograms)
+static histogram *histogram_of_next_piece(measuring *m) {
+    if (!m->histograms)
         m->histograms = arena_alloc_unzeroed(m->arena, ROUND_PIECES, sizeof *m->histograms);
-    p.histogram = item->histogram ? &m->histograms[m->piece_count] : NULL;
-    task *last = m->task_count > 0 ? &m->tasks[m->task_count - 1] : NULL;
-    if (last && span_absorbs(&last->span, p.place.span))
-        last->count++;
-    else
-        m->tasks[m->task_count++] = (task){m->piece_count, 1, p.place.span};
-    m->pieces[m->piece_count++] = p;
+    return memset(&m->histograms[m->piece_count], 0, sizeof *m->histograms);
+}
+
+static void plan_piece(measuring *m, measured *item, uint64_t number, bool whole) {
+    file_span span = weight_piece_at(item->weight, number).span;
+    if (m->task_count == 0 || !span_absorbs(&m->tasks[m->task_count - 1].span, span))
+        m->tasks[m->task_count++] = (task){m->piece_count, 0, span};
+    task *t = &m->tasks[m->task_count - 1];
+    piece *last = t->count > 0 ? &m->pieces[m->piece_count - 1] : NULL;
+    if (whole && last && last->whole > 0 && last->item + last->whole == item) {
+        last->whole++;
+        return;
+    }
+    histogram *h = item->histogram && !whole ? histogram_of_next_piece(m) : NULL;
+    m->pieces[m->piece_count++] = (piece){item, whole, number, .histogram = h};
+    t->count++;
 }
 
 static assay_status measure_all(measuring *m, measured *items, size_t count, assay_error *err) {
@@ -139,7 +167,7 @@ static assay_status measure_all(measuring *m, measured *items, size_t count, ass
              number < end; number++) {
             if (m->piece_count == ROUND_PIECES)
                 TRY(run_round(m, err));
-            plan_piece(m, item, number);
+            plan_piece(m, item, number, end == 1);
         }
     }
     return m->piece_count > 0 ? run_round(m, err) : ASSAY_OK;
