@@ -2,14 +2,23 @@
  * instruction. Only those sums meet the scale. */
 #include "codec/kernels/sums.h"
 
-void ISA(expand_codes)(float *out, const code_tile *tile, size_t first, size_t count) {
+INLINE void expand_kind(float *restrict out, const code_tile *tile, size_t first, size_t count,
+                        tile_kind kind) {
     unsigned bits = tile->group == 16 ? 4 : 5;
     for (size_t i = first; i < first + count; i += LANES, out += LANES) {
         vfloat codes = to_float(vload_i8(tile->codes + i));
         float scale = tile->scales[i >> bits];
-        vstore(out, tile->kind == TILE_SCALED    ? scale * codes
-                    : tile->kind == TILE_OFFSETS ? scale * codes + tile->shifts[i >> bits]
-                                                 : scale * (codes - tile->shifts[i >> bits]));
+        vstore(out, kind == TILE_SCALED    ? scale * codes
+                    : kind == TILE_OFFSETS ? scale * codes + tile->shifts[i >> bits]
+                                           : scale * (codes - tile->shifts[i >> bits]));
+    }
+}
+
+void ISA(expand_codes)(float *out, const code_tile *tile, size_t first, size_t count) {
+    switch (tile->kind) {
+    case TILE_SCALED: expand_kind(out, tile, first, count, TILE_SCALED); break;
+    case TILE_OFFSETS: expand_kind(out, tile, first, count, TILE_OFFSETS); break;
+    case TILE_ZEROS: expand_kind(out, tile, first, count, TILE_ZEROS); break;
     }
 }
 
