@@ -16,7 +16,7 @@
 extern "C" {
 #endif
 
-#define ASSAY_VERSION "0.1.0"
+#define ASSAY_VERSION "0.1.1"
 #define ASSAY_API __attribute__((visibility("default")))
 
 /* The version of the library in use, which may be newer than ASSAY_VERSION. */
