@@ -12,6 +12,7 @@
 #define DEFAULT_OUTPUT "report.html"
 
 /* So that a report stays small enough to attach. */
+#define MOST_TENSORS_LISTED 250000
 #define MOST_WEIGHTS_IN_DETAIL 1024 /* each with a histogram and a heat map */
 #define HEAT_MAP_CELLS 65536        /* of all heat maps together */
 #define LARGEST_SIDE 48
@@ -28,6 +29,7 @@ typedef struct {
     const char *takes; /* which of the user's options */
     setting own[2];    /* and of its own, those that have a name */
     assay_operand second;
+    bool lists_tensors;
 } question;
 
 /* Free `*out` even if this fails. */
@@ -53,8 +55,18 @@ static assay_status open_operand(reporter *r, size_t index, assay_error *err) {
     return status;
 }
 
+static assay_status check_length(const assay_model *model, assay_error *err) {
+    if (!model || assay_model_tensor_count(model) <= MOST_TENSORS_LISTED)
+        return ASSAY_OK;
+    return FAIL(err, ASSAY_USAGE,
+                "%zu tensors are more than the %d that a report lists. `assay serve` shows them",
+                assay_model_tensor_count(model), MOST_TENSORS_LISTED);
+}
+
 static assay_status run(reporter *r, const question *q, assay_error *err) {
     assay_operand operands[] = {{.model = r->models[0]}, q->second};
+    for (size_t i = 0; q->lists_tensors && i < COUNT_OF(operands); i++)
+        TRY(check_length(operands[i].model, err));
     assay_options *options;
     assay_result *result = NULL;
     assay_status status = make_options(r, q->takes, &options, err);
@@ -92,7 +104,9 @@ static void answer_on_values(reporter *r) {
     while (count <= MOST_WEIGHTS_IN_DETAIL && assay_model_weight(r->models[0], count, &weight))
         count++;
     bool in_detail = count <= MOST_WEIGHTS_IN_DETAIL;
-    answer(r, (question){"stats", "", {{"roles"}, {"histogram", in_detail ? "true" : "false"}}});
+    answer(r,
+           (question){
+               "stats", "", {{"roles"}, {"histogram", in_detail ? "true" : "false"}}, .lists_tensors = true});
     if (!in_detail || !r->is_local || count == 0)
         return; /* heat maps would download a remote model a second time */
 
@@ -113,11 +127,11 @@ static assay_status answer_all(reporter *r, assay_error *err) {
         return ASSAY_USAGE;
     answer(r, (question){"info", ""});
     answer(r, (question){"check", ""});
-    answer(r, (question){"tensors", "", {{"roles"}}});
+    answer(r, (question){"tensors", "", {{"roles"}}, .lists_tensors = true});
     answer(r, (question){"meta", ""});
     answer(r, fit);
     if (r->models[1])
-        answer(r, (question){"diff", "headers", .second.model = r->models[1]});
+        answer(r, (question){"diff", "headers", .second.model = r->models[1], .lists_tensors = true});
     if (!headers_only)
         answer_on_values(r);
     return ASSAY_OK;

@@ -37,6 +37,16 @@ def test_a_model_of_many_tensors_goes_without_the_pictures_of_each():
     assert "dump" not in held and "bins" not in held["stats"][0]["tensors"][0]
 
 
+def test_a_model_of_too_many_tensors_goes_without_the_lists_of_them():
+    entries = (f'"{i}":{{"dtype":"U8","shape":[1],"data_offsets":[{i},{i + 1}]}}' for i in range(250_001))
+    header = ("{" + ",".join(entries) + "}").encode()
+    write("m.safetensors", len(header).to_bytes(8, "little") + header + bytes(250_001))
+    held = answers(report(write_llama(), "m.safetensors"))
+    assert "250001 tensors" in held["diff"][0]["error"]["message"] and "tensors" in held["stats"][0]
+    held = answers(report("m.safetensors"))
+    assert {command for command, (answer,) in held.items() if "error" in answer} == {"tensors", "stats"}
+
+
 @pytest.mark.parametrize("folder", ["undisclosed", 'undisclosed "é" place/undisclosed too'])
 def test_it_holds_no_path_of_this_machine(folder, tmp_path):
     model = write_llama(f"{folder}/llama", llama_config(num_key_value_heads=1), shards=2)
