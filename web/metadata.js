@@ -90,6 +90,12 @@ function arrayView(items) {
   return self;
 }
 
+/** With the fewest digits that tell it from any other f32. @param {number} value */
+function shortFloat(value) {
+  const rounded = Array.from({ length: 9 }, (_, i) => Number(value.toPrecision(i + 1)));
+  return rounded.find((each) => Math.fround(each) === value) ?? value;
+}
+
 /** @param {Entry} entry */
 function valueView({ key, value }) {
   if (typeof value === "string" && key.includes("chat_template")) return templateView(key, value);
@@ -102,7 +108,8 @@ function valueView({ key, value }) {
 
 /** @param {Commands["meta"]} answer */
 function browser({ metadata, metadata_types: types }) {
-  const entries = Object.entries(metadata).map(([key, value]) => {
+  const entries = Object.entries(metadata).map(([key, stored]) => {
+    const value = types[key] === "f32" && typeof stored === "number" ? shortFloat(stored) : stored;
     const text = `${key} ${Array.isArray(value) && value.length > 256 ? "" : literal(value)}`.toLowerCase();
     return { key, value, type: types[key], text };
   });

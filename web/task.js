@@ -1,5 +1,5 @@
 // Work that takes time, shown in its own place: progress, a way to cancel, then the result or the error.
-import { ask, model } from "./api.js";
+import { ask, isReport, model } from "./api.js";
 import { el, fill } from "./dom.js";
 import { size } from "./format.js";
 import { button, notice } from "./widgets.js";
@@ -48,7 +48,7 @@ export function task(work, onFailure) {
     try {
       fill(place, await work({ signal, onProgress: progress.update }));
     } catch (error) {
-      const again = button("Try again", start);
+      const again = !isReport && button("Try again", start);
       const { message } = /** @type {Error} */ (error);
       fill(place, signal.aborted ? notice("note", "Cancelled.", again) : notice("error", message, again));
       if (!signal.aborted) onFailure?.(place, message);

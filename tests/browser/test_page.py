@@ -142,6 +142,7 @@ def test_metadata_is_typed_exact_searchable_and_paged(page):
     template = "{% for m in messages %}{% if m.role %}{{ m.content }}{% endif %}{% endfor %}"
     keys = {
         "seed": ("u64", 2**64 - 1),
+        "tenth": ("f32", 0.1),
         "words": [f"w{i}" for i in range(500)],
         "tokenizer.chat_template": template,
     }
@@ -149,6 +150,7 @@ def test_metadata_is_typed_exact_searchable_and_paged(page):
         page.goto(server.address)
         show(page, "Metadata")
         expect(page.get_by_role("row", name="seed")).to_have_text(f"seedu64{2**64 - 1}")
+        expect(page.get_by_role("row", name="tenth")).to_have_text("tenthf320.1")
         assert page.locator("pre").inner_text().splitlines()[2] == "    {{ m.content }}"
         page.get_by_label("As stored").check()
         assert page.locator("pre").inner_text() == template
