@@ -15,11 +15,12 @@ static value_form form_of(const stretch *s) {
     return has_long ? VALUES_EXACT : VALUES_DOUBLE;
 }
 
-/* As many as one read holds: with one more, every worker would outgrow its window. */
+/* As many as one read holds: with one more, every worker would outgrow its window. They are whole runs, so
+ * that the same floats are summed together wherever the file is. */
 static uint64_t values_per_read(const weight *w) {
     const type_info *type = w->data->type;
-    return best_read_bytes(w->data->container->file) /
-           MAX_OF(2u, (size_t)(type->block_bytes / type->block_values));
+    size_t width = MAX_OF(2u, (size_t)(type->block_bytes / type->block_values));
+    return best_read_bytes(w->data->container->file) / width / DISTANCE_RUN * DISTANCE_RUN;
 }
 
 static bool is_remote(const weight *w) {
