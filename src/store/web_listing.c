@@ -1,5 +1,6 @@
 #include "store/web_listing.h"
 
+#include "base/builder.h"
 #include "base/json.h"
 #include "base/map.h"
 #include "base/pool.h"
@@ -30,6 +31,16 @@ static bool is_listing_page(str page) {
     return str_contains(page, "<title>Index of ") || str_contains(page, "<title>Directory listing for ");
 }
 
+/* Apache leaves "&" in a link, so it is then escaped as HTML. All else is escaped as a URL. */
+static str name_in_link(arena *a, str link) {
+    builder b = {.arena = a};
+    for (size_t at; (at = str_find(link, STR("&amp;"))) != NOT_FOUND;
+         link = str_drop(link, at + strlen("&amp;")))
+        put(&b, str_take(link, at + 1));
+    put(&b, link);
+    return url_decode(a, builder_str(&b));
+}
+
 static void add_links(arena *a, str page, store_listing *out) {
     name_map seen = {0};
     for (size_t at; (at = str_find(page, STR("href=\""))) != NOT_FOUND;) {
@@ -38,7 +49,7 @@ static void add_links(arena *a, str page, store_listing *out) {
         str_cut_prefix(&link, "./");
         take_until(&rest, "?#");
         bool is_folder = str_cut_suffix(&link, "/");
-        str name = url_decode(a, link);
+        str name = name_in_link(a, link);
         if (rest.size == 0 && name_stays_inside(name) && !str_contains(name, "/") &&
             map_add(a, &seen, name) == out->count)
             PUSH(a, *out, (store_entry){name, is_folder, UNKNOWN_COUNT});

@@ -223,7 +223,7 @@ class Handler(BaseHTTPRequestHandler):
         if not path.endswith("/"):
             return self.answer(301, {"Location": path + "/"})
         names = ["../"] + [entry.name + "/" * entry.is_dir() for entry in (folder / name).iterdir()]
-        links = "".join(f'<a href="{quote(name)}">{html.escape(name)}</a>\n' for name in names)
+        links = "".join(f'<a href="{html.escape(quote(n, "/&;"))}">{html.escape(n)}</a>\n' for n in names)
         page = f"<html><head><title>Index of {path}</title></head><body>{links}</body></html>"
         self.answer(200, {"Content-Type": "text/html"}, page.encode())
 
