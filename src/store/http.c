@@ -3,6 +3,7 @@
 #include <time.h>
 
 #include "base/builder.h"
+#include "base/map.h"
 #include "base/progress.h"
 #include "store/environment.h"
 #include "store/url.h"
@@ -116,6 +117,12 @@ static bool is_passing_trouble(long status) {
     return status == 408 || status == 429 || status == 500 || (status >= 502 && status <= 504);
 }
 
+/* Requests that were turned away together would be again, if they came back together. */
+static uint64_t backoff_ms(const transfer *t, unsigned retries) {
+    uint64_t least = (uint64_t)FIRST_WAIT_MS << retries;
+    return least + (name_hash(str_of(t->url)) ^ name_hash(str_of(t->range))) % least;
+}
+
 static assay_status pause_for(uint64_t milliseconds, assay_error *err) {
     for (uint64_t until = monotonic_ms() + milliseconds; monotonic_ms() < until;) {
         TRY(progress_poll(err));
@@ -178,7 +185,7 @@ static assay_status ask(http_client *client, arena *a, const http_request *reque
                         STR_ARG(url_split(str_of(reply->url)).host),
                         t->outcome == TRANSFER_WHOLE ? "the body was cut short" : t->problem);
         } else {
-            TRY(pause_for(asked != UNKNOWN_COUNT ? asked * 1000 : (uint64_t)FIRST_WAIT_MS << retries, err));
+            TRY(pause_for(asked != UNKNOWN_COUNT ? asked * 1000 : backoff_ms(t, retries), err));
             retries++;
         }
     }
