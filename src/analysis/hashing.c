@@ -170,10 +170,13 @@ assay_status hash_items(arena *a, store *s, hash_item *items, size_t count, uint
     job j = {.read_bytes = MAX_OF(LOCAL_READ_BYTES, s->efficient_read_bytes),
              .lock = PTHREAD_MUTEX_INITIALIZER,
              .turn = PTHREAD_COND_INITIALIZER};
-    uint64_t total = 0;
-    for (size_t i = 0; i < count; i++)
-        total = count_add(total, items[i].bytes);
-    TRY(store_admit(s, total, err));
+    uint64_t total = 0, download = 0;
+    for (const hash_item *item = items; item < items + count; item++) {
+        uint64_t whole = tensor_download_bytes(item->tensor, READ_IN_ORDER);
+        total = count_add(total, item->bytes);
+        download = count_add(download, item->tensor->strides ? whole : MIN_OF(whole, item->bytes));
+    }
+    TRY(store_admit(s, download, err));
     j.largest_whole = MAX_OF(j.read_bytes, total / FEWEST_SHARES);
     for (size_t i = 0; i < count; i++)
         TRY(plan_item(a, &j, &items[i], err));

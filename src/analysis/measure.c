@@ -178,13 +178,16 @@ assay_status measure_weights(arena *a, measured *items, size_t count, const meas
     TRY(isa_check_environment(err));
     if (count == 0)
         return ASSAY_OK;
-    uint64_t bytes = 0;
+    uint64_t bytes = 0, download = 0;
     for (measured *item = items; item < items + count; item++) {
         item->undecodable = weight_undecodable(item->weight);
-        bytes = count_add(bytes, item->undecodable ? 0 : weight_bytes(item->weight));
+        if (item->undecodable)
+            continue;
+        bytes = count_add(bytes, weight_bytes(item->weight));
+        download = count_add(download, weight_download_bytes(item->weight, READ_BY_PIECES));
     }
     store *s = items->weight->data->container->file->store;
-    TRY(store_admit(s, bytes, err));
+    TRY(store_admit(s, download, err));
     progress_begin("reading weights", bytes);
 
     measuring m = {arena_child(a), options, s};

@@ -122,17 +122,13 @@ static uint64_t run_start(const layout *l, uint64_t run) {
     return position;
 }
 
-static uint64_t bytes_of(const weight *w, uint64_t values) {
-    return (uint64_t)((double)weight_bytes(w) * ((double)values / (double)shape_elements(w->shape)));
-}
-
 assay_status slice_admit(const slice *s, assay_error *err) {
     layout l = layout_of(s);
     if (l.runs == 0)
         return ASSAY_OK;
     uint64_t span = run_start(&l, l.runs - 1) + l.run_length - run_start(&l, 0);
     uint64_t with_gaps = count_mul(l.runs, l.run_length + l.largest_gap);
-    return store_admit(store_of(s), bytes_of(s->weight, MIN_OF(span, with_gaps)), err);
+    return store_admit(store_of(s), weight_download_share(s->weight, MIN_OF(span, with_gaps)), err);
 }
 
 /* What one read gives: a part of one run, or several whole ones with the gaps between them. */
@@ -185,7 +181,10 @@ assay_status slice_read(arena *a, const slice *s, value_form form, values_fn tak
                         assay_error *err) {
     reading r = {layout_of(s), form, value_bytes(s->weight, form)};
     uint64_t total = shape_elements(s->shape);
-    size_t at_once = MIN_OF(MAX_OF(store_of(s)->parallel_reads, 1), MOST_BATCHES_IN_FLIGHT);
+    bool shares_bands =
+        tensor_band_elements(s->weight->data) > 0; /* each reader would fetch them for itself */
+    size_t at_once =
+        shares_bands ? 1 : MIN_OF(MAX_OF(store_of(s)->parallel_reads, 1), MOST_BATCHES_IN_FLIGHT);
     progress_begin("reading values", count_mul(total, r.width));
     for (uint64_t planned = 0; planned < total;) {
         size_t count = 0;

@@ -34,17 +34,20 @@ static assay_status measure_one(void *context, size_t task, size_t worker, assay
 
 static assay_status measure_all(arena *a, update_list *updates, uint64_t threads, assay_error *err) {
     store *s = NULL;
-    uint64_t bytes = 0;
+    uint64_t bytes = 0, download = 0;
     for (size_t i = 0; i < updates->count; i++) {
         if (updates->items[i].unmeasured)
             continue;
-        s = updates->items[i].pair->a.weight->data->container->file->store;
+        const weight *down = updates->items[i].pair->a.weight, *up = updates->items[i].pair->b.weight;
+        s = down->data->container->file->store;
         bytes = count_add(bytes, pair_bytes(updates->items[i].pair));
+        download = count_add(download, count_add(weight_download_bytes(down, READ_IN_ORDER),
+                                                 weight_download_bytes(up, READ_IN_ORDER)));
     }
     if (!s)
         return ASSAY_OK;
     TRY(isa_check_environment(err));
-    TRY(store_admit(s, bytes, err));
+    TRY(store_admit(s, download, err));
     progress_begin("measuring updates", bytes);
     arena *scratch = arena_child(a);
     size_t workers = store_workers(s, threads, updates->count);

@@ -110,7 +110,7 @@ static assay_status read_values(void *context, assay_error *err) {
 
     const weight *w = &job->model->weights.items[job->index];
     uint64_t bytes = stored_share(w, job->count);
-    TRY(store_admit(job->model->store, bytes, err));
+    TRY(store_admit(job->model->store, weight_download_share(w, job->count), err));
     size_t tasks = (size_t)divide_up(job->count, TASK_VALUES);
     size_t workers = store_workers(job->model->store, options.threads, tasks);
     job->readers = NEW_ARRAY(a, weight_reader *, workers);

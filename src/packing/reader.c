@@ -34,6 +34,10 @@ static bool is_view(const tensor *t) {
     return t->strides && t->shape.rank > 0 && t->bytes > 0;
 }
 
+static bool has_gaps(const tensor *t) {
+    return is_view(t) && !view_is_dense(t);
+}
+
 const char *tensor_unreadable(const tensor *t) {
     bool splits_bytes = is_view(t) && t->type->block_values > 1;
     return t->unreadable  ? t->unreadable
@@ -74,6 +78,28 @@ assay_status weight_reader_preload(weight_reader *r, file_span span, assay_error
 void weight_reader_expect(weight_reader *r, file_span last) {
     r->window.stream =
         (store_stream){r->arena, last.file, last.offset + last.bytes, r->window.stream.request};
+}
+
+/* ---- Downloads ---- */
+
+uint64_t tensor_download_bytes(const tensor *t, read_order order) {
+    if (t->container->file->store->parallel_reads == 0)
+        return 0;
+    bool is_gathered = order == READ_IN_ORDER ? is_view(t) : has_gaps(t);
+    return is_gathered ? view_read_bytes(t) : t->bytes;
+}
+
+uint64_t weight_download_bytes(const weight *w, read_order order) {
+    uint64_t bytes = 0;
+    for (size_t i = 0; weight_part(w, i); i++)
+        bytes = count_add(bytes, tensor_download_bytes(weight_part(w, i), w->packed ? READ_IN_ORDER : order));
+    return bytes;
+}
+
+uint64_t weight_download_share(const weight *w, uint64_t values) {
+    uint64_t all = weight_download_bytes(w, READ_IN_ORDER), elements = shape_elements(w->shape);
+    values = MAX_OF(values, tensor_band_elements(w->data));
+    return values < elements ? (uint64_t)((double)all * ((double)values / (double)elements)) : all;
 }
 
 /* ---- Bytes ---- */
@@ -206,10 +232,6 @@ assay_status weight_read_as(weight_reader *r, const weight *w, value_form form, 
 }
 
 /* ---- Measuring. Order doesn't matter to it, so a transpose is read as it lies. ---- */
-
-static bool has_gaps(const tensor *t) {
-    return is_view(t) && !view_is_dense(t);
-}
 
 /* Whole tiles. */
 static uint64_t piece_blocks(const type_info *type) {

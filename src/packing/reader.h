@@ -61,6 +61,16 @@ assay_status weight_reader_preload(weight_reader *r, file_span span, assay_error
 /* Says that the next reads go through a file in order, up to the end of `last`: see store_stream. */
 void weight_reader_expect(weight_reader *r, file_span last);
 
+/* ---- What a server would send, for store_admit. A file that is at hand costs nothing ---- */
+
+typedef enum { READ_IN_ORDER, READ_BY_PIECES } read_order;
+
+uint64_t tensor_download_bytes(const tensor *t, read_order order);
+uint64_t weight_download_bytes(const weight *w, read_order order);
+
+/* For so many of its values, in order. */
+uint64_t weight_download_share(const weight *w, uint64_t values);
+
 /* ---- Measuring ---- */
 
 /* A weight divides into fixed pieces that together hold each value once: about 256 KiB of a plain one each.

@@ -67,15 +67,41 @@ static assay_status fetch(void *context, uint64_t first, size_t count, const cha
                         count * width, out, err);
 }
 
-assay_status view_gather(window *w, const tensor *t, band b, char *staging, char *out, assay_error *err) {
-    axis axes[MAX_RANK];
+/* Returns where in the storage the band's first element is. */
+static uint64_t lay_out(const tensor *t, band b, axis axes[MAX_RANK]) {
     uint64_t first = 0;
     for (uint64_t i = t->shape.rank, inner = 1; i-- > 0; inner *= t->shape.dims[i]) {
         axes[i] = (axis){MIN_OF(t->shape.dims[i], divide_up(b.count, inner)), t->strides[i]};
         first += b.first / inner % t->shape.dims[i] * t->strides[i];
     }
+    return first;
+}
+
+static size_t longest_gap_read(const store_file *file) {
+    return MAX_OF(GAP_WORTH_READING, file->store->efficient_read_bytes);
+}
+
+static uint64_t band_read_bytes(const tensor *t, band b) {
+    axis axes[MAX_RANK];
+    lay_out(t, b, axes);
+    uint64_t span = 1;
+    for (size_t i = 0; i < t->shape.rank; i++)
+        span = count_add(span, count_mul(axes[i].size - 1, axes[i].stride));
+    return MIN_OF(count_mul(span, t->type->block_bytes),
+                  count_mul(b.count, longest_gap_read(t->container->file)));
+}
+
+uint64_t view_read_bytes(const tensor *t) {
+    uint64_t last = view_band_count(t) - 1;
+    return count_add(count_mul(last, band_read_bytes(t, view_band(t, 0))),
+                     band_read_bytes(t, view_band(t, last)));
+}
+
+assay_status view_gather(window *w, const tensor *t, band b, char *staging, char *out, assay_error *err) {
+    axis axes[MAX_RANK];
+    uint64_t first = lay_out(t, b, axes);
     const store_file *file = t->container->file;
-    size_t width = t->type->block_bytes, gap = MAX_OF(GAP_WORTH_READING, file->store->efficient_read_bytes);
+    size_t width = t->type->block_bytes, gap = longest_gap_read(file);
     element_source source = {fetch,       &(storage){w, t}, width, best_read_bytes(file) / width,
                              gap / width, staging};
     return gather(&source, first, axes, t->shape.rank, out, err);

@@ -21,6 +21,10 @@ uint64_t view_band_count(const tensor *t);
 uint64_t view_band_holding(const tensor *t, uint64_t element);
 band view_band(const tensor *t, uint64_t index);
 
+/* About how much of the file is read to gather every band once: each takes in the gaps between its elements.
+ */
+uint64_t view_read_bytes(const tensor *t);
+
 /* `staging` has STAGING_BYTES: see gather.h. */
 assay_status view_gather(window *w, const tensor *t, band b, char *staging, char *out, assay_error *err);
 

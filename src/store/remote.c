@@ -18,7 +18,7 @@
 typedef struct served_file {
     struct served_file *next;
     file_facts facts;
-    uint64_t version; /* a hash of its ETag; 0 if it has none that can be trusted */
+    uint64_t version; /* a hash of its ETag or its date; 0 if it has neither */
 
     /* Under the store's lock. */
     char *target;  /* where its URL led, so that later reads go straight there. May be NULL */
@@ -133,9 +133,20 @@ static assay_status send_range(remote_store *s, arena *a, served_file *f, const 
 
 /* ---- Reading ---- */
 
+/* Apache marks the tag of a file as weak for a second after it changes, and Go's file server has no tags. */
 static uint64_t version_of(const http_reply *reply) {
     str tag = header_value(reply->headers, "ETag");
-    return tag.size > 0 && !str_starts(tag, "W/") ? name_hash(tag) : 0;
+    str_cut_prefix(&tag, "W/");
+    tag = tag.size > 0 ? tag : header_value(reply->headers, "Last-Modified");
+    return tag.size > 0 ? name_hash(tag) : 0;
+}
+
+/* A server that says the file was modified just now may say so every time. */
+static uint64_t lasting_version_of(const http_reply *reply) {
+    str modified = header_value(reply->headers, "Last-Modified");
+    bool is_fleeting = header_value(reply->headers, "ETag").size == 0 &&
+                       str_equal(modified, header_value(reply->headers, "Date"));
+    return is_fleeting ? 0 : version_of(reply);
 }
 
 static http_request range_request(const remote_store *s, arena *a, const char *name, extent where,
@@ -216,6 +227,8 @@ assay_status remote_read_and_ask(arena *a, const store_file *file, uint64_t offs
     size_t done = readahead_copy(kept, f->served, offset, size, out);
     extent rest = {f->served, offset, offset + done, offset + size};
     fetching job = {f, rest, out + done, readahead_gap_end(kept, f->served, rest.end, end) - rest.end};
+    /* The last byte is left to another request, which shows if the file was rewritten under this one. */
+    job.more -= job.more > 0 && f->served->version != 0;
     return done < size ? fetch_with_reply(a, &job, reply, err) : ASSAY_OK;
 }
 
@@ -252,7 +265,7 @@ assay_status remote_open_unlisted(remote_store *s, arena *a, const char *name, s
             return s->explain(s, a, request.subject, reply, err);
         if (reply->total == UNKNOWN_COUNT)
             return FAIL(err, ASSAY_UNREACHABLE, "%s: the server does not tell its size", request.subject);
-        f = find_or_add(s, name, (file_facts){.size = reply->total}, version_of(reply));
+        f = find_or_add(s, name, (file_facts){.size = reply->total}, lasting_version_of(reply));
         set_target(s, f, reply->url != request.url ? reply->url : NULL, false);
         readahead_keep(s->kept, (extent){f, .end = reply->received}, request.out);
         arena_free(scratch);
@@ -277,16 +290,9 @@ static assay_status refuse(arena *a, const void *context, assay_error *err) {
                 large ? "GiB" : "MiB");
 }
 
-/* A job can't fetch more than the open files hold, and those that came from a cache are not among them. */
 assay_status remote_admit(store *base, uint64_t bytes, assay_error *err) {
-    remote_store *s = (remote_store *)base;
-    uint64_t served = 0;
-    pthread_mutex_lock(&s->lock);
-    for (const served_file *f = s->files; f; f = f->next)
-        served = count_add(served, f->facts.size);
-    pthread_mutex_unlock(&s->lock);
-    excess job = {s, MIN_OF(bytes, served)};
-    return job.bytes <= s->max_download ? ASSAY_OK : with_scratch(refuse, &job, err);
+    const remote_store *s = (remote_store *)base;
+    return bytes <= s->max_download ? ASSAY_OK : with_scratch(refuse, &(excess){s, bytes}, err);
 }
 
 static void release_files(void *resource) {

@@ -57,7 +57,7 @@ typedef struct {
     /* For headers, with a store_file as the source: a store with slow reads fetches ahead and keeps it. */
     cursor_read_fn read_header;
 
-    /* Optional: may refuse a job that is about to read this many bytes of values. */
+    /* Optional: may refuse a job that is about to download this many bytes of values. */
     assay_status (*admit)(store *s, uint64_t bytes, assay_error *err);
 
     /* Optional: see store_recorded_digest. */

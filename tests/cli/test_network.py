@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 import signal
 import subprocess
 import time
@@ -98,6 +99,14 @@ def test_a_long_range_is_one_request_and_is_resumed_where_it_breaks(hub, command
     assert len(hub.seen("storage GET")) <= (9 if cut_after < 0 else 18)
 
 
+def test_a_difference_is_measured_as_it_is_on_disk(hub):
+    for name in "ab":
+        write_safetensors(f"{name}.safetensors", {"t": np.random.default_rng(ord(name)).random(MIB, "f")})
+    hub.add("org/repo", "a.safetensors")
+    near, far = (result("diff", a, "b.safetensors", status=1) for a in ("a.safetensors", "org/repo"))
+    assert far["relative"] == pytest.approx(near["relative"], rel=1e-14, abs=0)
+
+
 def test_a_long_range_survives_an_expired_url_but_not_a_changed_file(hub, weights):
     hub.fail("storage")
     hub.fail("storage", cut_after=2 * MIB, then=lambda: hub.fail("storage", then=hub.expire_urls))
@@ -108,6 +117,14 @@ def test_a_long_range_survives_an_expired_url_but_not_a_changed_file(hub, weight
     hub.fail("w.safetensors", headers={"ETag": '"another"'})
     url = hub.publish("repo") + "/w.safetensors"
     assert "changed on the server" in failure("stats", url, "--threads", "1")
+
+
+def test_a_file_that_is_rewritten_during_its_last_long_range_is_noticed(hub, weights):
+    hub.fail("w.safetensors")
+    hub.fail("w.safetensors", headers={"ETag": f'"{weights.stat().st_mtime_ns}"'}, then=weights.touch)
+    url = hub.publish("repo") + "/w.safetensors"
+    assert "changed on the server" in failure("stats", url, "--threads", "1")
+    assert rows("stats", url) == rows("stats", weights)
 
 
 def test_long_ranges_step_over_padding_and_leave_out_what_is_not_asked_for(hub):
@@ -132,6 +149,19 @@ def test_a_job_past_the_limit_is_refused_with_what_it_needs(hub, weights):
         message = failure(*command.split(), "org/large")
         assert "would download 3.00 GiB, and the limit is 1.00 GiB" in message and "--max-download" in message
     assert sum(request.span[1] for request in hub.requests) < MIB
+
+
+@pytest.mark.parametrize("command", ["stats", "hash", "dump turned --pool 2x2", "dump stepped --pool 2x2"])
+def test_a_job_that_is_allowed_what_it_asks_for_fetches_no_more(hub, command):
+    values = np.zeros((2100, 1024), "f")
+    hub.add("org/repo", write_torch("m.pt", {"plain": values, "turned": values.T, "stepped": values[:, ::4]}))
+    name, *options = command.split()
+    refusal = failure(name, "org/repo", *options, "--max-download", "0")
+    allowed = int(re.search(r"--max-download (\d+)MiB", refusal)[1]) * MIB
+    hub.requests.clear()
+    run(name, "org/repo", *options, "--max-download", str(allowed))
+    sent = sum(end - start for start, end in (request.span for request in hub.requests))
+    assert allowed - 2 * MIB < sent < allowed + MIB / 4  # the headers
 
 
 def test_the_token_goes_only_to_the_hub_and_nothing_secret_is_printed(hub, weights):
@@ -257,12 +287,30 @@ def test_a_server_that_ignores_ranges_gives_headers_without_the_whole_file(hub, 
         ({"Content-Range": "bytes 7-99/100"}, "other bytes than those asked for"),
         ({"Content-Encoding": "gzip"}, "compresses it"),
         ({"ETag": '"another"'}, "changed on the server"),
+        ({"ETag": 'W/"another"'}, "changed on the server"),
     ],
 )
 def test_bytes_that_may_be_the_wrong_ones_are_never_used(hub, weights, headers, says):
     hub.fail("w.safetensors")
     hub.fail("w.safetensors", headers=headers)
     assert says in failure("hash", hub.publish("repo") + "/w.safetensors")
+
+
+def test_without_tags_a_change_shows_in_the_date(hub, weights):
+    url = hub.publish("repo") + "/w.safetensors"
+    dates = [{"ETag": "", "Last-Modified": f"Mon, 01 Jan 2024 00:00:0{i} GMT"} for i in range(2)]
+    hub.fail("w.safetensors", headers=dates[0])
+    hub.fail("w.safetensors", headers=dates[1], times=math.inf)
+    assert "changed on the server" in failure("hash", url)
+    assert digests(url) == DIGESTS
+
+
+def test_names_in_a_listing_are_unescaped_as_html_and_then_as_urls(hub):
+    names = ["a&amp;b.safetensors", "a&b.safetensors", "c %41+é?#.safetensors"]
+    for name in names:
+        write_safetensors(f"site/{name}", {"t": np.ones(1, "f")})
+    found = result("scan", hub.publish("site", index=True) + "/")["models"]
+    assert sorted(model["name"] for model in found) == names
 
 
 def test_redirects_end_and_lead_only_to_the_web(hub, weights):

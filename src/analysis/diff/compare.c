@@ -203,7 +203,7 @@ static assay_status admit(arena *scratch, const comparer *c, assay_error *err) {
             const weight *w = side_of(s, side ^ p->source_is_b);
             if (c->results[s->pair].how != COMPARED_NOT && !counted[w - all->items]) {
                 counted[w - all->items] = true;
-                bytes = count_add(bytes, weight_bytes(w));
+                bytes = count_add(bytes, weight_download_bytes(w, READ_IN_ORDER));
             }
         }
         TRY(store_admit(p->models[side]->store, bytes, err));
