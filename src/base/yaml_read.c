@@ -97,13 +97,42 @@ static datum read_sequence(reader *r, unsigned depth) {
     return datum_of_array(items.items, items.count);
 }
 
+static void add_members(reader *r, member_list *to, const member *members, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        PUSH(r->arena, *to, members[i]);
+}
+
+/* The value of `<<`. A later member overrides an earlier one, and of several mappings the first should win.
+ */
+static void merge(reader *r, member_list *into, const datum *value, yaml_mark_t mark) {
+    bool is_list = value->kind == DATUM_ARRAY;
+    for (size_t i = is_list ? value->count : 1; i-- > 0;) {
+        const datum *mapping = is_list ? &value->items[i] : value;
+        if (mapping->kind == DATUM_OBJECT)
+            add_members(r, into, mapping->members, mapping->count);
+        else
+            fail(r, "<< takes a mapping, or a list of them", mark);
+    }
+}
+
 static datum read_mapping(reader *r, unsigned depth) {
-    member_list members = {0};
+    member_list members = {0}, merged = {0};
     while (advance(r)) {
         str key = r->event.type == YAML_SCALAR_EVENT ? scalar_text(r) : STR("");
+        bool merges = str_is(key, "<<") && r->event.data.scalar.style == YAML_PLAIN_SCALAR_STYLE;
+        yaml_mark_t mark = r->event.start_mark;
         read_node(r, depth + 1);
-        if (advance(r))
-            PUSH(r->arena, members, (member){key, read_node(r, depth + 1)});
+        if (!advance(r))
+            break;
+        datum value = read_node(r, depth + 1);
+        if (merges)
+            merge(r, &merged, &value, mark);
+        else
+            PUSH(r->arena, members, (member){key, value});
+    }
+    if (merged.count > 0) {
+        add_members(r, &merged, members.items, members.count);
+        members = merged;
     }
     return datum_of_object(r->arena, members.items, members.count);
 }

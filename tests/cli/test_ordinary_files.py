@@ -125,6 +125,7 @@ def test_a_card_in_another_encoding_is_named(encoding, says):
 
 def test_yaml_written_by_hand_or_with_aliases_means_what_it_does_to_python():
     recipe = "a: &both [True, FALSE, Null, 'True', &name x]\nb: *both\nc: &map {k: *name}\nd: *map\n"
+    recipe += "e: {m: 0, <<: [*map, {k: y, m: 1, o: 2}]}\nf: {<<: *map, k: z, '<<': 3}\n"
     folder = write_llama()
     write(folder / "recipe.yaml", json.dumps(yaml.safe_load(recipe)))
     clean = result("meta", folder)
