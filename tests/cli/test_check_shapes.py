@@ -230,6 +230,20 @@ def test_an_untied_bart_needs_the_embeddings_of_its_encoder_and_decoder():
     assert missing(False) == {"model.encoder.embed_tokens.weight", "model.decoder.embed_tokens.weight"}
 
 
+@pytest.mark.parametrize("shared", [True, False])
+def test_a_marian_decoder_alone_has_the_decoders_vocabulary(shared):
+    config = {
+        "model_type": "marian",
+        "architectures": ["MarianForCausalLM"],
+        "d_model": 16,
+        "decoder_layers": 0,
+    }
+    config |= {"vocab_size": 40, "decoder_vocab_size": 24, "share_encoder_decoder_embeddings": shared}
+    shapes = {"model.decoder.embed_tokens.weight": (24, 16)}
+    assert not alarms(folder(config, shapes))
+    assert not alarms(folder(config, shapes | {"lm_head.weight": (40, 16)}, tie_word_embeddings=False))
+
+
 def test_a_size_in_quotes_is_a_mismatch():
     assert fixes(cause(folder(hidden_size="32"))) == {"hidden_size": 32}
 
