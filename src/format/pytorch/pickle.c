@@ -10,6 +10,7 @@
 
 typedef struct {
     unpickler *u;
+    arena *scratch; /* for the three lists, which are of no use once the pickle ends */
     pickled_list stack, memo;
     LIST(size_t) marks;
     size_t memo_used; /* its length as Python counts it: without the gaps */
@@ -32,7 +33,7 @@ static bool spend(machine *m, uint64_t bytes) {
 }
 
 static void push(machine *m, pickled value) {
-    PUSH(m->u->arena, m->stack, value);
+    PUSH(m->scratch, m->stack, value);
 }
 
 static size_t depth_above_mark(const machine *m) {
@@ -107,7 +108,7 @@ static void memoize(machine *m, uint64_t index) {
         return;
     }
     while (m->memo.count <= index)
-        PUSH(m->u->arena, m->memo, (pickled){.kind = PICKLED_GAP});
+        PUSH(m->scratch, m->memo, (pickled){.kind = PICKLED_GAP});
     m->memo_used += m->memo.items[index].kind == PICKLED_GAP;
     m->memo.items[index] = top(m);
 }
@@ -157,7 +158,7 @@ static void perform(machine *m, pickle_step step, pickled operands) {
     case DO_REFUSE: fail(m, "a byte is not an opcode"); break;
     case DO_NOTHING: break;
     case DO_PROTOCOL: m->u->protocol = step.argument.integer; break;
-    case DO_MARK: PUSH(m->u->arena, m->marks, m->stack.count); break;
+    case DO_MARK: PUSH(m->scratch, m->marks, m->stack.count); break;
     case DO_POP: pop(m, depth_above_mark(m) > 0 ? 1 : UP_TO_MARK); break;
     case DO_PUT:
     case DO_MEMOIZE: memoize(m, step.action == DO_PUT ? pickled_count(step.argument) : m->memo_used); break;
@@ -172,17 +173,21 @@ static void perform(machine *m, pickle_step step, pickled operands) {
 }
 
 pickled unpickle(unpickler *u) {
-    machine m = {.u = u};
+    machine m = {u, arena_child(u->arena)};
+    pickled root = {0};
     while (cursor_ok(u->in)) {
         pickle_step step = pickle_read_step(u->in, u->arena);
         pickled operands = pop(&m, step.operands);
         if (!spend(&m, sizeof(pickled) + step.argument.count))
             break;
-        if (step.action == DO_STOP)
-            return pickled_at(operands, 0);
+        if (step.action == DO_STOP) {
+            root = pickled_at(operands, 0);
+            break;
+        }
         perform(&m, step, operands);
     }
     if (u->in->state == CURSOR_STOPPED && !u->problem)
         u->problem = "a line is longer than 1 MiB";
-    return (pickled){0};
+    arena_free(m.scratch);
+    return root;
 }

@@ -67,8 +67,7 @@ static bool read_legacy(reader *r) {
 
     c->expected_bytes = c->header_bytes;
     for (size_t i = 0; i < keys.count; i++) {
-        size_t at = map_find(&r->storages.keys, pickled_str(keys.items[i], PICKLED_TEXT));
-        storage *s = at == NOT_FOUND ? NULL : &r->storages.items[at];
+        storage *s = storage_find(&r->storages, pickled_str(keys.items[i], PICKLED_TEXT));
         if (!s || s->bytes == UNKNOWN_COUNT) {
             log_defect(r->log, &rule_bad_header, "it lists a storage whose size its pickle does not tell");
             return false;
@@ -199,9 +198,9 @@ static bool read_archive(reader *r) {
     c->expected_bytes = c->file->size;
     for (size_t i = 0; i < z.entries.count; i++) {
         str key = z.names.names.items[i];
-        size_t at = str_cut_prefix(&key, "data/") ? map_find(&r->storages.keys, key) : NOT_FOUND;
-        if (at != NOT_FOUND)
-            locate_storage(r, z.entries.items[i], &r->storages.items[at]);
+        storage *s = str_cut_prefix(&key, "data/") ? storage_find(&r->storages, key) : NULL;
+        if (s)
+            locate_storage(r, z.entries.items[i], s);
     }
     return true;
 }

@@ -31,6 +31,7 @@ static str storage_key(pickled id) {
 
 storage_table storages_referred_to(arena *a, const pickled_list *persistent) {
     storage_table table = {.items = NEW_ARRAY(a, storage, persistent->count)};
+    map_reserve(a, &table.keys, persistent->count);
     for (size_t i = 0; i < persistent->count; i++) {
         pickled id = persistent->items[i];
         str key = storage_key(id);
@@ -44,6 +45,16 @@ storage_table storages_referred_to(arena *a, const pickled_list *persistent) {
                       "its storage is not in the file", &rule_missing_storage};
     }
     return table;
+}
+
+/* torch numbers its storages as it first refers to them, and trying that place spares a cache miss. */
+storage *storage_find(const storage_table *table, str key) {
+    const str_list *keys = &table->keys.names;
+    uint64_t number;
+    bool is_in_place =
+        str_to_count(key, &number) && number < keys->count && str_equal(keys->items[number], key);
+    size_t at = is_in_place ? (size_t)number : map_find(&table->keys, key);
+    return at == NOT_FOUND ? NULL : &table->items[at];
 }
 
 static bool read_counts(pickled sequence, uint64_t out[MAX_RANK], size_t *rank) {
@@ -129,7 +140,7 @@ static bool make_view(const found_tensor *found, const storage_table *storages, 
     }
     pickled id = pickled_at(found->arguments, ARGUMENT_STORAGE);
     str key = storage_key(id);
-    const storage *in = key.data ? &storages->items[map_find(&storages->keys, key)] : NULL;
+    const storage *in = key.data ? storage_find(storages, key) : NULL;
     str stated = pickled_str(found->dtype, PICKLED_GLOBAL);
     const torch_dtype *dtype = stated.data ? torch_dtype_find(stated) : in ? in->dtype : NULL;
     if (in && !dtype) {

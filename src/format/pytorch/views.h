@@ -20,6 +20,7 @@ typedef struct {
 
 /* The storages that a pickle's persistent ids refer to, not yet found in the file. */
 storage_table storages_referred_to(arena *a, const pickled_list *persistent);
+storage *storage_find(const storage_table *table, str key); /* NULL if none has that key */
 
 /* Makes the container's tensors, in on-disk order, and marks those whose bytes another one holds. */
 void add_views(arena *temporary, const found_tensors *found, const storage_table *storages,
