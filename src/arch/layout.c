@@ -22,12 +22,6 @@ static value class_of(const model *m) {
     return value_of(datum_of_string(name.data ? name : STR("")));
 }
 
-bool saved_by_mlx(const model *m) {
-    const file_key *format = model_file_key(m, "format");
-    return (format && str_is(datum_string(&format->value), "mlx")) ||
-           datum_path(m->settings, STR("quantization.bits"));
-}
-
 /* `m` has its arena, book, model, options, out and kind. */
 static void run_architecture(matcher *m, const definition *arch, str type) {
     const weight_table *weights = &m->model->weights;

@@ -96,9 +96,6 @@ assay_status layout_match(arena *a, rulebook *book, const model *m, const match_
 str model_class(const model *m); /* the first of `architectures`; absent if there is none */
 bool class_generates_text(str name);
 
-/* MLX keeps transformers' config, and renames or rearranges some tensors. */
-bool saved_by_mlx(const model *m);
-
 /* Both steps, with placements. */
 assay_status layout_of(arena *a, const model *m, const char *rule_path, layout *out, assay_error *err);
 

@@ -171,15 +171,39 @@ assay_status choose_weights(arena *a, model *m, const char *file, const source_o
     return choose_by_file(a, m, str_of(file), options->single, err);
 }
 
-const char *weights_named_by_config(arena *a, model *m) {
-    str named = datum_string(datum_get(model_document(m, "config.json"), "transformers_weights"));
-    if (!named.data || !m->set || m->set->named_by_user || m->set->variant.size > 0)
-        return NULL;
-    const weight_set *set = set_holding(&m->sets, named);
-    if (!set && !str_contains(named, "/"))
+/* For a file that the folder's listing doesn't have, as in a subfolder. `*out` stays NULL if it is absent. */
+static assay_status find_unlisted(arena *a, const model *m, str name, const weight_set **out,
+                                  assay_error *err) {
+    bool is_index = str_ends(name, ".safetensors.index.json");
+    if (!name_stays_inside(name) || !(is_index || str_ends(name, ".safetensors")))
+        return ASSAY_OK;
+    const store_file *file;
+    assay_status status = store_open(m->store, a, path_join(a, m->folder, name.data), &file, err);
+    if (status != ASSAY_OK)
+        return status == ASSAY_NOT_FOUND ? ASSAY_OK : status;
+    weight_set indexed = {
+        .stem = name, .variant = STR(""), .extension = STR("safetensors"), .index = name.data};
+    *out = is_index ? arena_copy(a, &indexed, 1, sizeof indexed) : lone_file(a, name);
+    return ASSAY_OK;
+}
+
+assay_status weights_named_by_config(arena *a, model *m, const weight_set **out, assay_error *err) {
+    *out = NULL;
+    str name = datum_string(datum_get(model_document(m, "config.json"), "transformers_weights"));
+    if (!name.data || m->kind == KIND_PIPELINE || (m->set && m->set->variant.size > 0))
+        return ASSAY_OK;
+    str_cut_prefix(&name, "./");
+    const weight_set *set = set_holding(&m->sets, name);
+    if (!set)
+        TRY(find_unlisted(a, m, name, &set, err));
+    if (set && !(m->set && str_equal(set_label(set), set_label(m->set))))
+        *out = set;
+
+    /* A config that was copied along with a conversion or an adapter says nothing about those. */
+    if (!set && m->set && str_is(str_of(m->settings_file), "config.json") && !saved_by_mlx(m))
         log_defect(
             &(defect_log){a, &m->defects, path_join(a, m->folder, "config.json")}, &rule_missing_shard,
             "transformers_weights names %s, and no such weights are here. Fetch them, or remove the key",
-            named.data);
-    return set && !str_equal(set_label(set), set_label(m->set)) ? named.data : NULL;
+            name.data);
+    return ASSAY_OK;
 }

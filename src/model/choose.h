@@ -9,8 +9,8 @@
 assay_status choose_weights(arena *a, model *m, const char *file, const source_options *options,
                             assay_error *err);
 
-/* config.json can name the weights itself. NULL unless it names another set than the chosen one. If it
- * names what is not there, that is a defect. */
-const char *weights_named_by_config(arena *a, model *m);
+/* config.json can name the weights itself. `*out` is NULL unless it names another set than the chosen one.
+ * If it names what is not there, that is a defect. */
+assay_status weights_named_by_config(arena *a, model *m, const weight_set **out, assay_error *err);
 
 #endif

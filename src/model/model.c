@@ -37,6 +37,12 @@ const file_key *model_file_key(const model *m, const char *name) {
     return m->files.count > 0 ? container_key(m->files.items[0], name) : NULL;
 }
 
+bool saved_by_mlx(const model *m) {
+    const file_key *format = model_file_key(m, "format");
+    return (format && str_is(datum_string(&format->value), "mlx")) ||
+           datum_path(m->settings, STR("quantization.bits"));
+}
+
 uint64_t model_tensor_bytes(const model *m) {
     uint64_t bytes = 0;
     for (size_t i = 0; i < m->tensors.count; i++)

@@ -72,6 +72,9 @@ const datum *model_document(const model *m, const char *file); /* NULL if absent
 /* A key of the first file's own metadata, with its declared type. NULL if absent. */
 const file_key *model_file_key(const model *m, const char *name);
 
+/* MLX keeps transformers' config, and renames or rearranges some tensors. */
+bool saved_by_mlx(const model *m);
+
 uint64_t model_tensor_bytes(const model *m);
 
 #endif

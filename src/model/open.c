@@ -80,15 +80,17 @@ static void note_broken_links(arena *a, model *m) {
 
 static assay_status read_files(arena *a, model *m, const char *file, const source_options *options,
                                assay_error *err) {
-    model unread = *m;
     TRY(choose_weights(a, m, file, options, err));
+    model unread = *m;
     str_list documents = m->settings_file || !file ? documents_present(a, &m->listing) : (str_list){0};
     TRY(shards_load(a, m, &documents, options, err));
-    const char *named = weights_named_by_config(a, m);
+    const weight_set *named = NULL;
+    if (!file || strcmp(file, "config.json") == 0)
+        TRY(weights_named_by_config(a, m, &named, err));
     if (!named)
         return ASSAY_OK;
     *m = unread;
-    TRY(choose_weights(a, m, named, options, err));
+    m->set = named;
     m->settings_file = "config.json";
     return shards_load(a, m, &documents, options, err);
 }

@@ -9,7 +9,7 @@ import pytest
 from support.command import damage, failure, result, rows, text
 from support.models import llama_config, llama_shapes, llama_tensors, write_llama
 from support.torch_files import write_torch
-from support.writers import write, write_folder, write_safetensors
+from support.writers import write, write_folder, write_gguf, write_safetensors
 
 PARAMETERS = sum(map(math.prod, llama_shapes(llama_config()).values()))
 INDEX = "model.safetensors.index.json"
@@ -59,6 +59,31 @@ def test_the_config_can_name_the_weights():
     assert result("info", "llama")["architecture"] == "llama"
     Path("llama/w.safetensors").unlink()
     assert "w.safetensors" in damage("llama")["missing-shard"]
+
+
+@pytest.mark.parametrize("named", ["sub/w.safetensors", "./sub/w.safetensors", f"sub/{INDEX}"])
+def test_the_config_can_name_weights_in_a_subfolder(named):
+    write("llama/config.json", llama_config(transformers_weights=named))
+    write_safetensors("llama/sub/w.safetensors", OTHER)
+    write(f"llama/sub/{INDEX}", {"metadata": {}, "weight_map": {"other": "sub/w.safetensors"}})
+    assert list(rows("tensors", "llama")) == ["other"]
+    assert not damage("llama")
+
+
+def test_the_config_cannot_name_weights_outside_its_folder():
+    write_safetensors("w.safetensors", OTHER)
+    folder = write_llama(config=llama_config(transformers_weights="../w.safetensors"))
+    assert result("info", folder)["parameters"] == PARAMETERS
+    assert "missing-shard" in damage(folder)
+
+
+def test_the_weights_that_a_copied_config_names_are_not_missed_beside_a_conversion():
+    config = llama_config(transformers_weights="w.safetensors")
+    write("gguf/config.json", config)
+    write_gguf("gguf/model.gguf", {"general.architecture": "llama"}, {})
+    write("mlx/config.json", config)
+    write_safetensors("mlx/model.safetensors", OTHER, {"format": "mlx"})
+    assert not damage("gguf") and not damage("mlx")
 
 
 def test_shards_without_their_index_yield_to_a_pickle_as_they_do_in_transformers():
