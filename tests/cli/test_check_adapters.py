@@ -45,6 +45,7 @@ def test_a_rank_or_alpha_of_a_type_that_peft_refuses_is_an_error():
     assert tried_fix(found("setting-type", write_peft(r=4.0))) == ("r", 4)
     assert tried_fix(found("setting-type", write_peft(lora_alpha="8"))) == ("lora_alpha", 8)
     assert not alarms(write_peft(lora_alpha=8.0))
+    assert not alarms(write_peft(r=4.0, rank_pattern={".*_proj": 4}))
     assert not alarms(write_llama(config=llama_config(r=0.5)))
 
 

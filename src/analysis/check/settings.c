@@ -66,13 +66,19 @@ static void check_sampling(checker *ck, const datum *generation) {
     finding_fix(ck, f, STR("generation_config.do_sample"), datum_of_bool(true));
 }
 
+/* PEFT never looks at `r` or `lora_alpha` if a pattern gives each module its own. */
+static bool may_go_unused(const datum *config, str key) {
+    return datum_member_count(datum_get(config, str_is(key, "r") ? "rank_pattern" : "alpha_pattern")) > 0;
+}
+
 void check_setting_types(checker *ck, const datum *config) {
     static const char *const of_peft[] = {"r", "lora_alpha", NULL};
     bool is_adapter = ck->model->kind == KIND_ADAPTER;
     mistyped_list found = mistyped_find(ck->arena, config);
     for (size_t i = 0; i < found.count; i++) {
         const mistyped_setting *setting = &found.items[i];
-        if (str_is_any(setting->key, of_peft) != is_adapter)
+        if (str_is_any(setting->key, of_peft) != is_adapter ||
+            (is_adapter && may_go_unused(config, setting->key)))
             continue;
         builder written = {.arena = ck->arena};
         put_json(&written, setting->written);
