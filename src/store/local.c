@@ -1,6 +1,6 @@
 /* Files are read with pread, not mapped: memory stays bounded, and a file that shrinks is an error instead
- * of a signal. Only a few descriptors are kept open, so that any number of shards fits the process's limit.
- */
+ * of a signal. Only a few descriptors are kept open, so that any number of shards fits the
+ * process's limit. */
 #include "store/local.h"
 
 #include <dirent.h>
@@ -16,10 +16,15 @@
 
 #define KEPT_DESCRIPTORS 8
 
+#ifdef __APPLE__
+#define st_mtim st_mtimespec
+#endif
+
 typedef struct {
     store_file file;
     const char *path;       /* as the user would type it, for messages */
     const char *fixed_path; /* still right after the process changes its folder */
+    struct timespec modified;
 } local_file;
 
 typedef struct {
@@ -27,8 +32,8 @@ typedef struct {
     int fd;
 } descriptor;
 
-/* A thread takes a descriptor out of `idle` while it reads, so threads never contend for one in the kernel.
- */
+/* A thread takes a descriptor out of `idle` while it reads, so threads never contend for one in
+ * the kernel. */
 typedef struct {
     store store;
     const char *folder, *fixed_folder;
@@ -67,17 +72,16 @@ static void give_back(local_store *s, descriptor d) {
 }
 
 /* O_NONBLOCK keeps a FIFO from hanging the call; it means nothing for a regular file. */
-static assay_status open_regular(const local_file *f, descriptor *out, uint64_t *size, assay_error *err) {
-    struct stat status;
+static assay_status open_regular(const local_file *f, descriptor *out, struct stat *status,
+                                 assay_error *err) {
     int fd = open(f->fixed_path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
     if (fd < 0)
         return fail_errno(err, f->path, errno);
-    if (fstat(fd, &status) != 0 || !S_ISREG(status.st_mode)) {
+    if (fstat(fd, status) != 0 || !S_ISREG(status->st_mode)) {
         close(fd);
         return FAIL(err, ASSAY_UNREACHABLE, "%s: not a regular file: a folder, pipe or device", f->path);
     }
-    *out = (descriptor){identity_of(&status), fd};
-    *size = (uint64_t)status.st_size;
+    *out = (descriptor){identity_of(status), fd};
     return ASSAY_OK;
 }
 
@@ -88,7 +92,10 @@ static assay_status local_open(store *base, arena *a, const char *name, store_fi
     f->path = path_join(a, s->folder, name);
     f->fixed_path = path_join(a, s->fixed_folder, name);
     descriptor d = {.fd = -1};
-    TRY(open_regular(f, &d, &f->file.size, err));
+    struct stat status;
+    TRY(open_regular(f, &d, &status, err));
+    f->file.size = (uint64_t)status.st_size;
+    f->modified = status.st_mtim;
     f->file.identity = d.identity;
     give_back(s, d);
     *out = &f->file;
@@ -108,26 +115,39 @@ static assay_status read_fully(const local_file *f, int fd, uint64_t offset, siz
     return ASSAY_OK;
 }
 
-static assay_status local_read(const store_file *file, uint64_t offset, size_t size, void *out,
-                               assay_error *err) {
-    const local_file *f = (const local_file *)file;
-    local_store *s = (local_store *)file->store;
+static bool is_as_opened(const local_file *f, int fd) {
+    struct stat now;
+    return fstat(fd, &now) == 0 && now.st_mtim.tv_sec == f->modified.tv_sec &&
+           now.st_mtim.tv_nsec == f->modified.tv_nsec;
+}
+
+static assay_status read_at(const local_file *f, uint64_t offset, size_t size, void *out,
+                            bool may_have_changed, assay_error *err) {
+    local_store *s = (local_store *)f->file.store;
     descriptor d = {f->file.identity, take_idle(s, f->file.identity)};
-    uint64_t size_now;
     if (d.fd < 0)
-        TRY(open_regular(f, &d, &size_now, err));
+        TRY(open_regular(f, &d, &(struct stat){0}, err));
     assay_status status =
         same_identity(d.identity, f->file.identity)
             ? read_fully(f, d.fd, offset, size, out, err)
             : FAIL(err, ASSAY_UNREACHABLE, "%s: the file was replaced while it was being read", f->path);
+    if (status == ASSAY_OK && !may_have_changed && !is_as_opened(f, d.fd))
+        status = FAIL(err, ASSAY_UNREACHABLE, "%s: the file was written to after it was opened", f->path);
     give_back(s, d);
     return status;
 }
 
+/* A trainer saves over its checkpoint in place, and the header that was read no longer places the values. */
+static assay_status local_read(const store_file *file, uint64_t offset, size_t size, void *out,
+                               assay_error *err) {
+    return read_at((const local_file *)file, offset, size, out, false, err);
+}
+
+/* A download that is under way still has a header to show. */
 static assay_status local_read_header(const void *file, uint64_t offset, size_t size, uint64_t limit,
                                       void *out, assay_error *err) {
     (void)limit;
-    return local_read(file, offset, size, out, err);
+    return read_at(file, offset, size, out, true, err);
 }
 
 static void release_directory(void *directory) {
@@ -204,9 +224,10 @@ str read_local_file(arena *a, const char *path, size_t max_bytes) {
     char *text = arena_alloc_unzeroed(a, max_bytes + 1, 1);
     assay_error unused;
     descriptor d = {.fd = -1};
-    if (open_regular(&f, &d, &f.file.size, &unused) != ASSAY_OK)
+    struct stat file;
+    if (open_regular(&f, &d, &file, &unused) != ASSAY_OK)
         return (str){0};
-    size_t size = (size_t)MIN_OF(f.file.size, max_bytes);
+    size_t size = (size_t)MIN_OF((uint64_t)file.st_size, max_bytes);
     assay_status status = read_fully(&f, d.fd, 0, size, text, &unused);
     close(d.fd);
     text[size] = '\0';

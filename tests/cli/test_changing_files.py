@@ -1,6 +1,7 @@
 """Files that change under a command, and things in a folder that are no files."""
 
 import os
+import re
 import subprocess
 import time
 from pathlib import Path
@@ -17,12 +18,23 @@ def bytes_read(process):
     return int(Path(f"/proc/{process.pid}/io").read_text().split()[1])
 
 
+def overwrite(path):
+    with path.open("r+b") as file:
+        file.seek(4096)
+        file.write(b"\1")
+
+
 @pytest.mark.skipif(not Path("/proc/self/io").exists(), reason="it can't tell when values are being read")
 @pytest.mark.parametrize("command", [["stats"], ["hash"], ["diff", "big"]])
 @pytest.mark.parametrize(
-    ("change", "says"), [(lambda file: os.truncate(file, 4096), "shrank"), (Path.unlink, "No such file")]
+    ("change", "says"),
+    [
+        (lambda file: os.truncate(file, 4096), "shrank|written to"),
+        (Path.unlink, "No such file"),
+        (overwrite, "written to"),
+    ],
 )
-def test_a_file_that_shrinks_or_vanishes_during_a_read_is_named(command, change, says):
+def test_a_file_that_shrinks_vanishes_or_is_overwritten_during_a_read_is_named(command, change, says):
     folder = write_folder("big", None, {f"w{i:02}": ("F32", (2**23,)) for i in range(SHARDS)}, SHARDS)
     with subprocess.Popen(
         [PROGRAM, *command, "big", "--threads", "1"],
@@ -37,7 +49,7 @@ def test_a_file_that_shrinks_or_vanishes_during_a_read_is_named(command, change,
             change(file)
         message = process.communicate(timeout=120)[1]
     assert process.returncode == 2
-    assert says in message
+    assert re.search(says, message)
     assert ".safetensors" in message
 
 

@@ -237,3 +237,13 @@ def test_the_example_in_the_manual_runs(assay, capsys):
     subprocess.run([sys.executable, ROOT / "tools/make_sample.py", "build/demo"], check=True)
     exec(re.search(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.DOTALL)[1], {})
     assert "Fix(key='num_key_value_heads', value=2" in capsys.readouterr().out
+
+
+def test_a_model_that_was_saved_over_gives_no_values_under_its_old_header(assay):
+    first, second = np.zeros(4, np.float32), np.ones(4, np.float32)
+    os.utime(write_safetensors("m", {"a": first, "b": second}), (0, 0))
+    model = assay.open("m")
+    write_safetensors("m", {"b": second, "a": first})
+    with pytest.raises(assay.UnreachableError, match="m: the file was written to after it was opened"):
+        model.read("a")
+    assert assay.open("m").read("a").tolist() == first.tolist()
