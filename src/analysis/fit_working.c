@@ -18,8 +18,8 @@ batch_sizes batch_sizes_of(const dimensions *d) {
 }
 
 /* llama.cpp's compute buffer holds, for each token of a batch, a few copies of the hidden state and either
- * the logits or what a layer needs: three rows of the feed-forward block, and the mask in both f32 and f16.
- */
+ * the logits or what a layer needs: three rows of the feed-forward block, and the mask in both f32
+ * and f16. */
 uint64_t working_estimate(const batch_sizes *sizes, uint64_t cells) {
     uint64_t hidden = count_mul(sizes->width, 4 * sizeof(float));
     uint64_t logits = count_mul(sizes->vocabulary, sizeof(float));

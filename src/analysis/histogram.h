@@ -26,8 +26,8 @@ void histogram_coarsen(histogram *h, size_t most);
 double histogram_start(const histogram *h);
 double histogram_width(const histogram *h);
 
-/* The kernel, for fewer than 2^32 values. `h` has a bin for every finite value, and they are not all equal.
- */
+/* The kernel, for fewer than 2^32 values. `h` has a bin for every finite value, and they are not
+ * all equal. */
 typedef void count_floats_fn(histogram *h, const float *values, size_t count);
 ISA_DECLARE(count_floats_fn, count_floats);
 

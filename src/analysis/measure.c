@@ -1,5 +1,5 @@
-/* Pieces are measured in rounds, and merged in order after each: so only one round's results are ever held.
- */
+/* Pieces are measured in rounds, and merged in order after each: so only one round's results are
+ * ever held. */
 #include "analysis/measure.h"
 
 #include "base/checked.h"

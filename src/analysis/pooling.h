@@ -33,8 +33,8 @@ typedef struct {
     uint64_t end; /* the column after its last */
 } cell_sums;
 
-/* Adds values from `column` of one row on, through any further rows. It loads up to a vector past the last.
- */
+/* Adds values from `column` of one row on, through any further rows. It loads up to a vector past
+ * the last. */
 typedef void add_to_cells_fn(cell_sums *cells, size_t cell_count, uint64_t column, const double *values,
                              size_t count);
 ISA_DECLARE(add_to_cells_fn, add_to_cells);

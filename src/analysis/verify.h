@@ -21,8 +21,8 @@ typedef struct {
     bool covers_weights; /* every file of weights is there and has a record */
 } verification;
 
-/* `publisher` has the records, under the same names. If it is NULL they are those of the model's own store.
- */
+/* `publisher` has the records, under the same names. If it is NULL they are those of the model's
+ * own store. */
 assay_status verify_files(arena *a, const model *m, const source_place *publisher, uint64_t threads,
                           verification *out, assay_error *err);
 

@@ -19,8 +19,7 @@ typedef enum {
     TRANSFORM_TRANSPOSED,  /* the two innermost axes change places */
     TRANSFORM_UNGROUPED, /* (groups, q, k, v): each group has q, k and v rows; all q come first, then k, then
                             v */
-    TRANSFORM_TILED, /* (first, groups, size): from that row on, [groups, n, size] becomes [n, groups, size]
-                      */
+    TRANSFORM_TILED,     /* (first, groups, size): from that row, [groups, n, size] to [n, groups, size] */
     TRANSFORM_COUNT
 } transform_kind;
 

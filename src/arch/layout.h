@@ -82,8 +82,8 @@ typedef struct {
     uint64_t work;          /* statements run */
 } layout;
 
-/* The built-in rules, after those of the file at `path`, which may be NULL. A mistake in it is ASSAY_USAGE.
- */
+/* The built-in rules, after those of the file at `path`, which may be NULL. A mistake in it
+ * is ASSAY_USAGE. */
 assay_status rulebook_open(arena *a, const char *path, rulebook **out, assay_error *err);
 
 /* Runs an architecture's rules with every setting unknown, to find the mistakes that parsing can't. */

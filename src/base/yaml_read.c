@@ -102,8 +102,8 @@ static void add_members(reader *r, member_list *to, const member *members, size_
         PUSH(r->arena, *to, members[i]);
 }
 
-/* The value of `<<`. A later member overrides an earlier one, and of several mappings the first should win.
- */
+/* The value of `<<`. A later member overrides an earlier one, and of several mappings the first
+ * should win. */
 static void merge(reader *r, member_list *into, const datum *value, yaml_mark_t mark) {
     bool is_list = value->kind == DATUM_ARRAY;
     for (size_t i = is_list ? value->count : 1; i-- > 0;) {

@@ -9,8 +9,8 @@ typedef struct moments {
     uint64_t finite, zeros, nan, inf;
     double min, max;
 
-    /* These are of the values divided by 2^exponent, which is 0 unless squares would leave a double's range.
-     */
+    /* These are of the values divided by 2^exponent, which is 0 unless squares would leave a
+     * double's range. */
     double sum, sum_abs;
     double spread; /* the sum of squared distances from the mean */
     int exponent;

@@ -79,8 +79,8 @@ INLINE vfloat vadd_bf16_products(vfloat sum, vushort a, vushort b);
 INLINE vint vadd_four_i8(vint sum, vchar bytes);
 INLINE vint vadd_four_u8(vint sum, vbyte bytes);
 
-/* The same for their squares, in two steps: the second needs the sums of the bytes and of their magnitudes.
- */
+/* The same for their squares, in two steps: the second needs the sums of the bytes and of
+ * their magnitudes. */
 INLINE vint vadd_four_squares(vint partial, vchar bytes);
 INLINE vint vfinish_squares(vint partial, vint sum, vint magnitudes);
 

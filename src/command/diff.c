@@ -166,8 +166,8 @@ static void write_chart(report *r, const diff *d) {
 
 typedef const char *(*wording_fn)(arena *a, const diff_row *row);
 
-/* The `count` rows that `wording` has something to say of, with those that it says the same of on one line.
- */
+/* The `count` rows that `wording` has something to say of, with those that it says the same of on
+ * one line. */
 static void write_rows(report *r, const answer *result, const char *title, size_t count, wording_fn wording) {
     const diff *d = &result->diff;
     LIST(str_list) names = {0};

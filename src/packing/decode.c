@@ -156,8 +156,8 @@ assay_status packed_measure(unpacker *u, const weight *w, uint64_t piece, moment
     return (u->tile_group > 0 ? measure_in_tiles : measure_as_floats)(u, first, count, out);
 }
 
-/* ---- Across it. A band of stored columns is decoded and turned, and serves the reads that fall in it. ----
- */
+/* ---- Across it. A band of stored columns is decoded and turned, and serves the reads that fall in
+ * it. ---- */
 
 static void transpose(float *out, size_t out_stride, const float *in, size_t lines, size_t width) {
     for (size_t column = 0; column < width; column++, out += out_stride)

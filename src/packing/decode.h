@@ -21,8 +21,8 @@ assay_status packed_read(unpacker *u, const weight *w, uint64_t first, size_t co
 /* How many of those are decoded together, where that order runs across the stored one; else 0. */
 uint64_t packed_band_values(const weight *w);
 
-/* A weight divides into fixed pieces that together hold each value once, in whatever order suits its layout.
- */
+/* A weight divides into fixed pieces that together hold each value once, in whatever order suits
+ * its layout. */
 uint64_t packed_piece_count(const weight *w);
 size_t packed_piece_values(const weight *w, uint64_t piece);
 assay_status packed_read_piece(unpacker *u, const weight *w, uint64_t piece, size_t skip, size_t count,

@@ -3,9 +3,8 @@
 
 #include "base/shape.h"
 
-#define BLOCK                                                                                                \
-    16 /* elements of a transposed row that are copied together, so that their lines stay cached             \
-        */
+/* Elements of a transposed row that are copied together, so that their lines stay cached. */
+#define BLOCK 16
 
 /* Steps along one axis, with their strides in elements on both sides. */
 typedef struct {

@@ -73,8 +73,8 @@ uint64_t weight_download_share(const weight *w, uint64_t values);
 
 /* ---- Measuring ---- */
 
-/* A weight divides into fixed pieces that together hold each value once: about 256 KiB of a plain one each.
- */
+/* A weight divides into fixed pieces that together hold each value once: about 256 KiB of a plain
+ * one each. */
 typedef struct {
     uint64_t first; /* UNKNOWN_COUNT if its values are not consecutive: in a packed weight or a transpose */
     uint64_t count; /* of values */

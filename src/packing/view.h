@@ -1,6 +1,6 @@
 /* Tensors whose elements are not side by side: PyTorch saves transposes and slices as they lie in memory.
- * They are gathered a band at a time, in the order of the file, so that a transpose is not read by elements.
- */
+ * They are gathered a band at a time, in the order of the file, so that a transpose is not read
+ * by elements. */
 #ifndef ASSAY_PACKING_VIEW_H
 #define ASSAY_PACKING_VIEW_H
 
@@ -21,8 +21,8 @@ uint64_t view_band_count(const tensor *t);
 uint64_t view_band_holding(const tensor *t, uint64_t element);
 band view_band(const tensor *t, uint64_t index);
 
-/* About how much of the file is read to gather every band once: each takes in the gaps between its elements.
- */
+/* About how much of the file is read to gather every band once: each takes in the gaps between
+ * its elements. */
 uint64_t view_read_bytes(const tensor *t);
 
 /* `staging` has STAGING_BYTES: see gather.h. */

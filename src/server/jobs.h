@@ -1,5 +1,5 @@
-/* The commands that are running: how many may, how far each has come, and whether anyone still waits for it.
- */
+/* The commands that are running: how many may, how far each has come, and whether anyone still waits
+ * for it. */
 #ifndef ASSAY_SERVER_JOBS_H
 #define ASSAY_SERVER_JOBS_H
 

@@ -89,14 +89,14 @@ static inline bool ends_the_call(assay_status status) {
 assay_status store_list(store *s, arena *a, const char *folder, store_listing *out, assay_error *err);
 bool listing_has(const store_listing *listing, const char *name);
 
-/* ASSAY_NOT_FOUND if there is no such file. The file lives as long as `a`, which may not outlive the store.
- */
+/* ASSAY_NOT_FOUND if there is no such file. The file lives as long as `a`, which may not outlive
+ * the store. */
 assay_status store_open(store *s, arena *a, const char *name, const store_file **out, assay_error *err);
 assay_status store_read(const store_file *file, uint64_t offset, size_t size, void *out, assay_error *err);
 assay_status store_admit(store *s, uint64_t bytes, assay_error *err);
 
-/* As store_read, but a server is asked once for all that `stream` expects, and sends as fast as it is read.
- */
+/* As store_read, but a server is asked once for all that `stream` expects, and sends as fast as it
+ * is read. */
 assay_status stream_read(store_stream *stream, const store_file *file, uint64_t offset, size_t size,
                          void *out, assay_error *err);
 

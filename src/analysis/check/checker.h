@@ -72,8 +72,8 @@ typedef assay_status (*check_fn)(checker *ck, assay_error *err);
 
 PRINTF_LIKE(3, 4) finding *check_report(checker *ck, const rule *r, const char *format, ...);
 
-/* The same for a cause that touches these tensors, the first few of which it shows. NULL if there are none.
- */
+/* The same for a cause that touches these tensors, the first few of which it shows. NULL if there
+ * are none. */
 PRINTF_LIKE(4, 5)
 finding *check_report_on(checker *ck, const rule *r, str_list tensors, const char *format, ...);
 

@@ -24,8 +24,8 @@ assay_status check_values(checker *ck, assay_error *err);
 /* One finding for each cause among these. */
 void report_defects(checker *ck, const defect_list *defects);
 
-/* The model that an adapter, projector or importance matrix is to be fitted to; NULL if --against names none.
- */
+/* The model that an adapter, projector or importance matrix is to be fitted to; NULL if --against
+ * names none. */
 const model *check_base(const checker *ck);
 
 /* Says that the file is `what` and how to `use` it, unless it is being fitted to a base. */

@@ -11,8 +11,8 @@ static const weight *module_weight(const diagnosis *d, str name) {
     return weight_find(&d->model->weights, str_format(d->arena, "%.*s.weight", STR_ARG(module_of(name))));
 }
 
-/* GPTQ and AWQ tools write a bias of zeros for every packed weight, and llama.cpp takes a scale beside any.
- */
+/* GPTQ and AWQ tools write a bias of zeros for every packed weight, and llama.cpp takes a scale
+ * beside any. */
 static bool is_expected_extra(const diagnosis *d, const weight *w) {
     bool gguf = model_is_gguf(d->model);
     if (gguf ? !str_ends(w->name, ".scale") && !str_ends(w->name, ".input_scale")

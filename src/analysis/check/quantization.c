@@ -93,8 +93,8 @@ static assay_status count_shape_errors(const checker *ck, arena *a, const model 
     return ASSAY_OK;
 }
 
-/* SIZE_MAX unless the remedy removes this discrepancy and brings no other. Otherwise, the lower the better.
- */
+/* SIZE_MAX unless the remedy removes this discrepancy and brings no other. Otherwise, the lower
+ * the better. */
 static assay_status rate_remedy(const checker *ck, arena *a, const audit *before, const discrepancy *d,
                                 fix remedy, size_t *out, assay_error *err) {
     const model *changed;

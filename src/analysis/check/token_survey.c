@@ -112,8 +112,8 @@ static bool confirm_repeat(void *context, const token *t) {
     return s->survey->repeated.count < MAX_NAMED;
 }
 
-/* A scan stops before the merges, which are most of tokenizer.json: its last bytes show if it was cut short.
- */
+/* A scan stops before the merges, which are most of tokenizer.json: its last bytes show if it was
+ * cut short. */
 static assay_status check_file_is_whole(arena *a, const model *m, token_survey *survey, assay_error *err) {
     const char *name = vocabulary_file(m);
     const store_file *file;

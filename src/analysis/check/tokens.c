@@ -126,8 +126,8 @@ static bool spells_out_a_stop(const token_facts *t, str template) {
 static void seek_turn_ends(token_facts *t, str template) {
     arena *a = t->ck->arena;
     const model *m = t->ck->model;
-    /* In gpt-oss, <|end|> closes a message and not the turn. Phi adds eos_token only after the conversation.
-     */
+    /* In gpt-oss, <|end|> closes a message and not the turn. Phi adds eos_token only after
+     * the conversation. */
     bool uses_eos = str_contains(template, "eos_token") && !str_contains(template, "<|end|>");
     if (str_contains(template, "<|return|>") || spells_out_a_stop(t, template) ||
         (uses_eos && model_is_gguf(m)))

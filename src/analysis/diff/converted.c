@@ -33,8 +33,8 @@ static bool select_rows(matrix whole, uint64_t groups, uint64_t first, uint64_t 
     return true;
 }
 
-/* Rows that are [heads, outer, inner, size] become [heads, inner, outer, size]. One of heads and size is 1.
- */
+/* Rows that are [heads, outer, inner, size] become [heads, inner, outer, size]. One of heads and size
+ * is 1. */
 static bool swap_row_axes(matrix *m, uint64_t heads, uint64_t outer, uint64_t size) {
     axis rows = m->rows.axes[0];
     uint64_t known = count_mul(count_mul(heads, outer), size);

@@ -13,8 +13,8 @@ typedef struct {
     bool reordered;
 } converted;
 
-/* `stacked` says that the weight's outermost axis counts experts. `target` is the shape of the GGUF's tensor.
- */
+/* `stacked` says that the weight's outermost axis counts experts. `target` is the shape of the
+ * GGUF's tensor. */
 converted converted_order(const conversion *c, shape source, bool stacked, shape target);
 
 /* The steps that act on each value. Converters take those in floats. */

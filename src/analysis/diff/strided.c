@@ -22,8 +22,8 @@ strided strided_simplified(const strided *s) {
     return simple.rank > 0 ? simple : strided_run(s->first, 1);
 }
 
-/* A band is `steps` steps along axis `along`, each of `step_values`, at one place of every axis outside it.
- */
+/* A band is `steps` steps along axis `along`, each of `step_values`, at one place of every axis
+ * outside it. */
 typedef struct {
     size_t along;
     uint64_t step_values, steps, per_axis;

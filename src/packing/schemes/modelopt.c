@@ -2,8 +2,8 @@
  *
  *     NVFP4   weight U8 [outputs, inputs / 2], weight_scale E4M3, times weight_scale_2
  *     MXFP4   the same codes, and weight_scale E8M0 as U8
- *     AWQ     weight U8 [outputs / 2, inputs] of signed nibbles, weight_scale [outputs, groups]
- */
+ *     AWQ     weight U8 [outputs / 2, inputs] of signed nibbles, weight_scale
+ * [outputs, groups] */
 #include "packing/scheme.h"
 
 static bool describe_awq(packed *p, survey *s) {
