@@ -123,8 +123,9 @@ static const weight *find_weight(matcher *m, statement *s) {
 }
 
 static void require_sizes(matcher *m, expected_shape expected, shape stored) {
+    const uint64_t *dims = stored.rank == expected.rank ? stored.dims : NULL;
     for (size_t i = 0; i < expected.rank; i++)
-        require_size(m, expected.extents[i], stored.rank == expected.rank ? stored.dims[i] : UNKNOWN_COUNT);
+        require_size(m, expected.extents[i], dims ? dims[i] : UNKNOWN_COUNT);
 }
 
 void expect_weight(matcher *m, statement *s) {

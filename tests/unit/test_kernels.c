@@ -128,7 +128,7 @@ static void fill_tile(code_tile *tile, int codes) {
     for (size_t i = 0; i < tile->count / tile->group; i++) {
         float root = (float)(codes * (random_unit() + 0.5));
         tile->scales[i] = next_random() % 8 == 0 ? 0 : (float)random_unit();
-        tile->shifts[i] = tile->kind == TILE_ZEROS ? tile->codes[next_random() % tile->count]
+        tile->shifts[i] = tile->kind == TILE_ZEROS ? (float)tile->codes[next_random() % tile->count]
                           : next_random() % 4 == 0 ? -(tile->scales[i] * roundf(root))
                                                    : root * (float)random_unit();
     }
