@@ -92,7 +92,7 @@ static assay_status local_open(store *base, arena *a, const char *name, store_fi
     f->path = path_join(a, s->folder, name);
     f->fixed_path = path_join(a, s->fixed_folder, name);
     descriptor d = {.fd = -1};
-    struct stat status;
+    struct stat status = {0};
     TRY(open_regular(f, &d, &status, err));
     f->file.size = (uint64_t)status.st_size;
     f->modified = status.st_mtim;
@@ -224,7 +224,7 @@ str read_local_file(arena *a, const char *path, size_t max_bytes) {
     char *text = arena_alloc_unzeroed(a, max_bytes + 1, 1);
     assay_error unused;
     descriptor d = {.fd = -1};
-    struct stat file;
+    struct stat file = {0};
     if (open_regular(&f, &d, &file, &unused) != ASSAY_OK)
         return (str){0};
     size_t size = (size_t)MIN_OF((uint64_t)file.st_size, max_bytes);

@@ -67,7 +67,7 @@ int main(int argc, char **argv) {
             printf("with allocation %ld failing: status %d, or another output\n", failing, (int)status);
             return 1;
         }
-        if (until_failure >= 0) {
+        if (atomic_exchange(&until_failure, -1) >= 0) {
             printf("%ld\n", failing);
             return 0;
         }
