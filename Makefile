@@ -49,7 +49,7 @@ coverage: test-tools
 		"-DCMAKE_C_FLAGS=--coverage -fprofile-update=atomic")
 	find build/coverage -name '*.gcda' -delete
 	ctest --test-dir build/coverage --output-on-failure --parallel $(JOBS)
-	ASSAY=build/coverage/assay $(PYTHON) -m pytest -n $(JOBS) -m "not optimized"
+	ASSAY=build/coverage/assay $(PYTHON) -m pytest -n $(JOBS) --ignore tests/cli/test_install.py
 	$(PYTHON) -m gcovr build/coverage --filter src --filter python --merge-lines --txt build/coverage/lines.txt \
 		--merge-mode-functions merge-use-line-min --print-summary
 

@@ -23,6 +23,7 @@ static int dispatch(const arguments *args) {
 
 int main(int argc, char **argv) {
     signal(SIGPIPE, SIG_IGN); /* a closed pipe shows as EPIPE, and keeps the exit status meaningful */
+    signal(SIGXFSZ, SIG_IGN); /* likewise a limit on the size of files */
     arguments args;
     assay_error err;
     bool parsed = arguments_parse(&args, argc, argv, &err) == ASSAY_OK;

@@ -264,3 +264,22 @@ def test_without_rules_a_folder_and_a_gguf_are_not_comparable():
         "diff", write_llama(config=llama_config(model_type="zebra9")), write_llama_gguf(), status=2
     )
     assert (found["differs"], found["only_in_a"], len(found["unpaired_a"])) == (False, [], 30)
+
+
+def test_merges_compare_by_meaning_in_either_spelling():
+    def write_with(folder, merges):
+        tokenizer = json.loads((write_llama(folder) / "tokenizer.json").read_text())
+        tokenizer["model"]["merges"] = merges
+        return write(f"{folder}/tokenizer.json", tokenizer).parent
+
+    texts = write_with("texts", ["t 3", "t 4"])
+    assert not result("diff", texts, write_with("pairs", [["t", "3"], ["t", "4"]]))["differs"]
+    assert "merges" in text("diff", texts, write_with("other", [["t", "4"], ["t", "3"]]), status=1)
+
+
+def test_objects_in_a_list_compare_whatever_the_order_of_their_keys():
+    first = write_llama("first", llama_config(stages=[{"a": 1, "b": 2}]))
+    assert not result("diff", first, write_llama("same", llama_config(stages=[{"b": 2, "a": 1}])))["differs"]
+    assert "stages" in text(
+        "diff", first, write_llama("other", llama_config(stages=[{"a": 1, "c": 2}])), status=1
+    )

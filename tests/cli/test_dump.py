@@ -1,4 +1,6 @@
 import os
+import resource
+from functools import partial
 from pathlib import Path
 
 import gguf
@@ -228,3 +230,20 @@ def test_a_slice_of_a_remote_tensor_fetches_only_its_bytes():
         assert [end - start for start, end in (r.span for r in hub.requests) if start > 2**30] == [
             2 * 4096 * 4
         ]
+
+
+@pytest.mark.parametrize("dtype", ["i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8"])
+def test_integers_are_printed_to_the_ends_of_their_range(dtype):
+    ends = [np.iinfo(dtype).min, np.iinfo(dtype).max]
+    write_safetensors("m", {"w": np.array(ends, dtype)})
+    assert result("dump", "m", "w")["values"] == ends
+
+
+@pytest.mark.parametrize("count", [4, 100_000])
+def test_an_output_file_that_cannot_be_finished_is_a_failure_and_leaves_nothing(count):
+    write_safetensors("m", {"w": np.ones(count, np.float32)})
+    limit = partial(resource.setrlimit, resource.RLIMIT_FSIZE, (64, 64))
+    assert "w.npy: File too large" in failure(
+        "dump", "m", "w", "--output", "w.npy", preexec_fn=limit, env={"GCOV_PREFIX": os.devnull}
+    )
+    assert os.listdir() == ["m"]

@@ -15,6 +15,7 @@ import xxhash
 from support.command import PROGRAM, failure, result, rows, run
 from support.hub import TOKEN, StandInHub
 from support.models import llama_gguf_keys, write_llama
+from support.terminal import on_terminal
 from support.torch_files import write_torch
 from support.writers import write_folder, write_gguf, write_safetensors
 
@@ -365,3 +366,9 @@ def test_running_out_of_memory_ends_a_remote_read_cleanly(hub, command):
     hub.add("org/repo", write_safetensors("m.safetensors", {"t": ("U8", [MIB + 1])}))
     done = subprocess.run([STARVE, command, "org/repo"], env=os.environ | hub.env, capture_output=True)
     assert done.returncode == 0 and int(done.stdout) > 20, done.stdout + done.stderr
+
+
+def test_long_work_draws_a_bar_on_a_terminal_and_clears_it(hub, weights):
+    hub.bandwidth = 8 * MIB
+    shown = on_terminal("hash", "org/repo", stream="stderr", **hub.env)
+    assert re.search(r"\[=* *\] +\d+%  \d of 6 MiB", shown) and shown.endswith("\r\x1b[K")

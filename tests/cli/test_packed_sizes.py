@@ -181,3 +181,30 @@ def test_comfy_metadata_is_described():
         "m.safetensors", {"w": ("F32", (1,))}, {"_quantization_metadata": json.dumps({"layers": layers})}
     )
     assert_has(result("info", path)["quantization"], method="comfy", format="nvfp4, float8_e4m3fn", layers=3)
+
+
+def test_the_parts_of_a_packed_weight_have_its_role_and_can_be_dumped():
+    tensors = packed_llama_tensors(packers.gptq)
+    folder = write_packed_llama(method("gptq", bits=4, group_size=16), tensors)
+    parts = rows("tensors", folder, "--roles", "--match", "model.layers.0.mlp.up_proj.*")
+    assert len(parts) > 2 and {part["role"] for part in parts.values()} == {"ffn_up"}
+    name = "model.layers.0.mlp.up_proj.qweight"
+    assert (
+        np.ravel(result("dump", folder, name, "--slice", ":2,:2")["values"]).tolist()
+        == tensors[name][:2, :2].ravel().tolist()
+    )
+
+
+@pytest.mark.parametrize(
+    ("settings", "expected"),
+    [
+        ({"quant_algo": "FP8"}, "modelopt"),
+        ({"load_in_4bit": True}, "bitsandbytes"),
+        ({"config_groups": {}}, "compressed-tensors"),
+        ({"bits": 4, "desc_act": False}, "gptq"),
+        ({"bits": 4, "group_size": 64}, "mlx"),
+    ],
+)
+def test_a_config_that_names_no_method_is_known_by_its_keys(settings, expected):
+    write_folder("m", {"quantization_config": settings}, llama_tensors())
+    assert result("info", "m")["quantization"]["method"] == expected

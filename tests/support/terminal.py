@@ -8,14 +8,14 @@ import subprocess
 from support.command import PROGRAM
 
 
-def on_terminal(*args, **environment):
+def on_terminal(*args, stream="stdout", **environment):
     ours, theirs = pty.openpty()
     environment = (
         {key: value for key, value in os.environ.items() if key != "NO_COLOR"}
         | {"TERM": "xterm"}
         | environment
     )
-    with subprocess.Popen([PROGRAM, *map(str, args)], stdout=theirs, env=environment):
+    with subprocess.Popen([PROGRAM, *map(str, args)], env=environment, **{stream: theirs}):
         os.close(theirs)
         shown = b""
         with contextlib.suppress(OSError):

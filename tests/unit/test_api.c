@@ -59,6 +59,19 @@ static void fields_are_reached_by_path_and_by_position(void **state) {
     assay_value_free(fields);
 }
 
+static void a_model_lists_its_tensors_and_no_more(void **state) {
+    (void)state;
+    assay_tensor t;
+    assert_string_equal(assay_model_format(shared_model), "safetensors");
+    assert_null(assay_model_architecture(shared_model));
+    assert_null(assay_model_damage(shared_model, 0));
+    assert_int_equal(assay_model_tensor_count(shared_model), 1);
+    assert_true(assay_model_tensor(shared_model, 0, &t));
+    assert_string_equal(t.name, "ramp");
+    assert_true(t.rank == 2 && t.shape[0] == 300 && t.bytes == VALUES * sizeof(int32_t));
+    assert_false(assay_model_tensor(shared_model, 1, &t));
+}
+
 static void an_absent_field_gives_the_fallbacks(void **state) {
     (void)state;
     assay_value *fields = fields_of("info", (assay_operand){.model = shared_model});
@@ -121,6 +134,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(threads_can_use_the_library_and_one_model_at_once),
         cmocka_unit_test(fields_are_reached_by_path_and_by_position),
+        cmocka_unit_test(a_model_lists_its_tensors_and_no_more),
         cmocka_unit_test(an_absent_field_gives_the_fallbacks),
         cmocka_unit_test(any_range_of_a_weight_can_be_read_and_no_more),
     };
