@@ -8,10 +8,16 @@
 /* A vocabulary this large is read only for a reason: it takes longer than all the rest of a check. */
 #define MANY_ROWS 100000
 
+#define BUCKET_MARKS 8
+
+typedef struct {
+    uint32_t marks[BUCKET_MARKS];
+} bucket;
+
 /* Marks of the texts seen so far: far less memory than a name_map, and no copies. They are entered in
  * batches, so that the waits for memory overlap. */
 typedef struct {
-    uint32_t *slots;
+    bucket *buckets;
     size_t size, room;
     uint64_t waiting[64];
     size_t waiting_count;
@@ -37,30 +43,43 @@ bool token_is_placeholder(str text) {
 
 /* Faulting the table in costs as much as filling it, so a large one is made to just fill one huge page. */
 static size_t filter_size(size_t tokens) {
-    size_t least = tokens + tokens * 7 / 8 + 1, huge_page = (2 * MIB - 4 * KIB) / sizeof(uint32_t);
+    size_t least = (tokens + tokens * 7 / 8) / BUCKET_MARKS + 1,
+           huge_page = (2 * MIB - 4 * KIB) / sizeof(bucket);
     return tokens > MANY_ROWS ? MAX_OF(least, huge_page) : least;
 }
 
-static size_t home_slot(const repeat_filter *f, uint64_t hash) {
+static size_t home_bucket(const repeat_filter *f, uint64_t hash) {
     return (size_t)((hash >> 32) * f->size >> 32);
 }
 
-static void filter_flush(arena *a, repeat_filter *f) {
-    for (size_t i = 0; i < f->waiting_count; i++) {
-        uint32_t mark = (uint32_t)f->waiting[i] | 1;
-        size_t at = home_slot(f, f->waiting[i]);
-        while (f->slots[at] != 0 && f->slots[at] != mark)
-            at = at + 1 == f->size ? 0 : at + 1;
-        if (f->slots[at] == mark)
-            map_add(a, &f->suspects, str_copy(a, (str){(const char *)&f->waiting[i], sizeof(uint64_t)}));
-        f->slots[at] = mark;
+/* Returns whether the mark was there already. A bucket is searched whole, which leaves no branch to guess. */
+static bool enter_mark(repeat_filter *f, uint64_t hash) {
+    uint32_t mark = (uint32_t)hash | 1;
+    for (size_t at = home_bucket(f, hash);; at = at + 1 == f->size ? 0 : at + 1) {
+        uint32_t *marks = f->buckets[at].marks, used = 0, equal = 0;
+        for (size_t i = 0; i < BUCKET_MARKS; i++) {
+            used += marks[i] != 0;
+            equal += marks[i] == mark;
+        }
+        if (equal > 0)
+            return true;
+        if (used < BUCKET_MARKS) {
+            marks[used] = mark;
+            return false;
+        }
     }
+}
+
+static void filter_flush(arena *a, repeat_filter *f) {
+    for (size_t i = 0; i < f->waiting_count; i++)
+        if (enter_mark(f, f->waiting[i]))
+            map_add(a, &f->suspects, str_copy(a, (str){(const char *)&f->waiting[i], sizeof(uint64_t)}));
     f->waiting_count = 0;
 }
 
 static void filter_add(arena *a, repeat_filter *f, str text) {
     uint64_t hash = f->waiting[f->waiting_count++] = name_hash(text);
-    __builtin_prefetch(&f->slots[home_slot(f, hash)], 1);
+    __builtin_prefetch(&f->buckets[home_bucket(f, hash)], 1);
     f->room--;
     if (f->waiting_count == COUNT_OF(f->waiting))
         filter_flush(a, f);
@@ -70,7 +89,7 @@ static void filter_add(arena *a, repeat_filter *f, str text) {
  * so already tell its length. */
 static bool knows_enough(const surveyor *s) {
     const token_survey *survey = s->survey;
-    return !survey->thorough && !s->filter.slots && s->unfound == 0 &&
+    return !survey->thorough && !s->filter.buckets && s->unfound == 0 &&
            (survey->rows > MANY_ROWS || survey->length > survey->rows / 2);
 }
 
@@ -140,7 +159,7 @@ assay_status survey_tokens(arena *a, const model *m, token_survey *survey, assay
     const file_key *tokens = model_is_gguf(m) ? model_file_key(m, "tokenizer.ggml.tokens") : NULL;
     if (tokens && strcmp(tokens->type, "string[]") == 0) {
         size_t count = tokens->value.count, size = filter_size(count);
-        s.filter = (repeat_filter){NEW_ARRAY(a, uint32_t, size), size, count};
+        s.filter = (repeat_filter){NEW_ARRAY(a, bucket, size), size, count};
     }
     TRY(vocabulary_scan(a, m, visit, &s, &survey->defects, err));
     filter_flush(a, &s.filter);
