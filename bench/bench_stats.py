@@ -72,6 +72,8 @@ def race_type(kind: Kind) -> Iterator[Row]:
     yield row
     if kind.name in AGAINST_READING:
         yield speedup(kind.name, "reading", ours, reading, AGAINST_READING[kind.name])
+    if kind.name in (*AGAINST_READING, "Q8_0"):  # where the kernel's copy is most of the time
+        yield speedup(kind.name, "reading with pread", ours, theirs[2], None)
 
 
 def scaling(job: str, shape: tuple[int, int], tensors: int) -> Iterator[Row]:

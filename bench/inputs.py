@@ -29,7 +29,7 @@ def write_large_vocabulary(path: Path, tokens: int, width: int = 4096, filled: b
     chance = random.Random(0)
 
     def word(number: int) -> str:
-        return "".join(chance.choices(string.ascii_lowercase, k=chance.randint(1, 7))) + f"{number:x}"
+        return "".join(chance.choices(string.ascii_lowercase, k=chance.randint(1, 7))) + f"{number:X}"
 
     config = llama_config(
         vocab_size=tokens, hidden_size=width, intermediate_size=3 * width, num_hidden_layers=36
