@@ -1,4 +1,4 @@
-"""Every command through every interface, on inputs that no other benchmark uses, and from a cold cache.
+"""Every command through every interface, on small, real and very large inputs, and from a cold cache.
 
 Each row gives milliseconds as shell text/JSON/CSV, C text/JSON/CSV/fields, Python, and the page's API."""
 
