@@ -1,6 +1,7 @@
 cmake_minimum_required(VERSION 3.20)
 
 file(STRINGS include/assay.h version_line REGEX "define ASSAY_VERSION")
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS include/assay.h)
 string(REGEX MATCH "[0-9]+\\.[0-9]+\\.[0-9]+" version "${version_line}")
 project(assay VERSION ${version} LANGUAGES C
         DESCRIPTION "Inspect, check and compare model checkpoints without loading them")

@@ -15,7 +15,8 @@ static unsigned free_turns[2] = {MOST_READING_HEADERS, MOST_READING_VALUES}; /* 
 static job *jobs;                                                            /* waiting or running */
 static atomic_bool stopping;
 
-bool job_is_wanted(const job *j) {
+/* False once the client has hung up, which is how it cancels, or the server is stopping. */
+static bool job_is_wanted(const job *j) {
     char next;
     ssize_t waiting = recv(j->socket, &next, 1, MSG_PEEK); /* libmicrohttpd's sockets never block */
     return !stopping && (waiting > 0 || (waiting < 0 && (errno == EAGAIN || errno == EINTR)));

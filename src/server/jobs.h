@@ -21,9 +21,6 @@ typedef struct job {
 assay_status job_begin(job *j, assay_error *err);
 void job_end(job *j);
 
-/* False once the client has hung up, which is how it cancels, or the server is stopping. */
-bool job_is_wanted(const job *j);
-
 /* An assay_progress_fn, whose context is a job. */
 bool job_on_progress(void *context, const char *activity, uint64_t done, uint64_t total);
 
