@@ -110,8 +110,9 @@ static bool apply_peft(arena *a, const peft_settings *s, str module, lora_pair *
     if (processor_ms() > s->deadline)
         return false;
     uint64_t rank = datum_count_or(own_rank ? &own_rank->value : s->rank, PEFT_DEFAULT);
+    const datum *stated_alpha = own_alpha ? &own_alpha->value : s->alpha;
     double alpha = PEFT_DEFAULT;
-    datum_to_real(own_alpha ? &own_alpha->value : s->alpha, &alpha);
+    bool has_alpha = !stated_alpha || datum_to_real(stated_alpha, &alpha);
     pair->stated_rank = rank;
     pair->rank_key = own_rank ? str_format(a, "rank_pattern.%s", own_rank->key.data) : STR("r");
     if (s->unusual && pair->state != PAIR_HALF)
@@ -123,7 +124,8 @@ static bool apply_peft(arena *a, const peft_settings *s, str module, lora_pair *
         pair->rank = rank;
         pair->b.layout = FACTOR_EXPERTS_LAST;
     }
-    pair->scale = (maybe_real){alpha / (s->stabilized ? sqrt((double)pair->rank) : (double)pair->rank), true};
+    double divisor = s->stabilized ? sqrt((double)pair->rank) : (double)pair->rank;
+    pair->scale = (maybe_real){alpha / divisor, has_alpha};
     return true;
 }
 

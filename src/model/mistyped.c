@@ -59,22 +59,26 @@ static const datum *meant_value(arena *a, str key, const datum *value) {
     return str_is_any(key, flags) ? meant_flag(a, value) : NULL;
 }
 
-/* Null and lists are left alone: some classes take them. */
-static bool is_no_integer(const member *setting) {
+/* Lists, and the nulls of transformers, are left alone: some classes take them. */
+static bool is_refused(const member *setting) {
     const datum *value = &setting->value;
+    if (str_is(setting->key, "lora_alpha"))
+        return value->kind == DATUM_NULL || value->kind == DATUM_STRING;
+    if (value->kind == DATUM_NULL)
+        return str_is(setting->key, "r");
     return (value->kind == DATUM_STRING || value->kind == DATUM_REAL || value->kind == DATUM_BOOL) &&
            str_is_any(setting->key, integers);
 }
 
 static void find_in(arena *a, const datum *section, const char *prefix, mistyped_list *found) {
     /* A wrapper's own numbers are not the language model's, and its class may well compute them as floats. */
-    bool is_wrapper = datum_is(datum_get(section, "text_config"), DATUM_OBJECT);
+    bool is_wrapper = datum_get(section, "text_config") != NULL;
     for (size_t i = 0; i < datum_member_count(section) && found->count < MAX_MISTYPED; i++) {
         const member *each = &section->members[i];
         if (is_wrapper && each->value.kind == DATUM_REAL)
             continue;
         const datum *meant = meant_value(a, each->key, &each->value);
-        if (meant || is_no_integer(each))
+        if (meant || is_refused(each))
             PUSH(
                 a, *found,
                 (mistyped_setting){str_format(a, "%s%.*s", prefix, STR_ARG(each->key)), &each->value, meant});

@@ -49,6 +49,13 @@ def test_a_rank_or_alpha_of_a_type_that_peft_refuses_is_an_error():
     assert not alarms(write_llama(config=llama_config(r=0.5)))
 
 
+@pytest.mark.parametrize(
+    ("key", "written"), [("r", "null"), ("lora_alpha", "null"), ("lora_alpha", '"high"')]
+)
+def test_a_rank_or_alpha_that_is_no_number_is_an_error(key, written):
+    assert key in found("setting-type", write_peft(), "--set", f"{key}={written}")["message"]
+
+
 def test_a_wrong_rank_is_fixed_in_the_setting_that_states_it():
     assert tried_fix(found("lora-rank", write_peft(r=16))) == ("r", 4)
     write_peft(rank_pattern={"self_attn.v_proj": 2})

@@ -48,6 +48,13 @@ def test_any_shape_and_rank_gives_the_norm_on_every_instruction_set_and_thread_c
     assert measured == updates(path, "--threads", 1, env={"ASSAY_ISA": "baseline"})
 
 
+@pytest.mark.parametrize("alpha", [None, "high"])
+def test_an_alpha_that_is_no_number_leaves_the_scale_unknown(alpha):
+    config = Path(write_peft()) / "adapter_config.json"
+    config.write_text(json.dumps(json.loads(config.read_text()) | {"lora_alpha": alpha}))
+    assert {row["scale"] for row in updates("lora").values()} == {None}
+
+
 def test_an_update_that_nearly_cancels_keeps_its_digits():
     a, b = factors(200, 300, 8)
     a, b = np.vstack([a * np.float32(1.0001), a]), np.hstack([b, -b])
