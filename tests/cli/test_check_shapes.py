@@ -206,6 +206,15 @@ def test_a_null_is_no_fault_where_the_loader_may_have_a_meaning_for_it():
     assert not alarms(folder(auto_map={"AutoModel": "own.LlamaModel"}), "--set", "intermediate_size=null")
 
 
+def test_a_null_head_dim_is_refused_for_a_class_that_fails_on_it():
+    granite = llama_config(model_type="granite", architectures=["GraniteForCausalLM"])
+    assert not alarms(folder(granite))
+    (finding,) = alarms("model", "--set", "head_dim=null")
+    assert (finding["rule"], finding["severity"]) == ("invalid-setting", "error")
+    assert "head_dim is null" in finding["message"]
+    assert not alarms(folder(granite, auto_map={"AutoModel": "own.GraniteModel"}), "--set", "head_dim=null")
+
+
 @pytest.mark.parametrize("heads", [None, 0, -4])
 def test_an_encoder_needs_some_heads(heads):
     write("bert/config.json", {"model_type": "bert", "num_attention_heads": heads})

@@ -1,12 +1,19 @@
 """The architecture rules against transformers itself, and against published checkpoints."""
 
+import importlib
+import json
 import os
+import random
+import re
 import subprocess
 import sys
 
 import pytest
-from support.command import PROGRAM, ROOT, result
+from support.command import PROGRAM, ROOT, result, text
 from support.real import MODELS, download
+from support.writers import write_folder
+
+NULL_HEAD_DIM_TYPES = re.findall(r'"(\w+)"', (ROOT / "rules/parts/null_head_dim.rules").read_text())
 
 
 def test_the_rules_agree_with_transformers_on_random_configs():
@@ -16,6 +23,41 @@ def test_the_rules_agree_with_transformers_on_random_configs():
     done = subprocess.run([*command, "--trials", "3"], capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stdout + done.stderr
     assert "llama: agrees on 3 configs" in done.stdout
+
+
+@pytest.fixture
+def compare_rules(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "tools")
+    return importlib.import_module("compare_rules")
+
+
+def default_config(compare_rules, model_type):
+    import transformers
+
+    extra = json.loads((ROOT / "tools/compare_rules.json").read_text()).get(model_type, {})
+    config = json.loads(transformers.CONFIG_MAPPING[model_type](**extra).to_json_string(use_diff=False))
+    return config | {"architectures": compare_rules.class_names(model_type, False)}
+
+
+def saved(config, shapes):
+    return write_folder("model", config, {name: ("BF16", shape) for name, shape in shapes.items()})
+
+
+@pytest.mark.parametrize("model_type", NULL_HEAD_DIM_TYPES)
+def test_a_null_head_dim_is_refused_where_transformers_fails_on_it(compare_rules, model_type):
+    config = compare_rules.shrunk(default_config(compare_rules, model_type), random.Random(0))
+    shapes = compare_rules.saved_shapes(config, True)
+    config["head_dim"] = None
+    with pytest.raises(Exception, match=r"None|head_dim"):
+        compare_rules.saved_shapes(config, True)
+    assert "head_dim is null" in text("check", saved(config, shapes), status=1)
+
+
+@pytest.mark.parametrize("model_type", ["mistral3", "qwen3_asr", "musicflamingo"])
+def test_a_null_text_config_is_the_default_of_the_wrapper(compare_rules, model_type):
+    config = default_config(compare_rules, model_type) | {"text_config": None}
+    answer = result("check", saved(config, compare_rules.saved_shapes(config, True)))
+    assert answer["coverage"]["checked"] == answer["coverage"]["total"]
 
 
 @pytest.mark.parametrize("repository", MODELS)
