@@ -61,6 +61,14 @@ def projected(path, *flags):
     return int(weights), int(cache)
 
 
+def compute_buffer(path, *flags):
+    """From the log, since the table counts it twice. Now and then the log is cut short."""
+    for _ in range(3):
+        if sizes := re.findall(r"compute buffer size = +([\d.]+)", fit_params(path, *flags, "-v").stderr):
+            return float(sizes[-1])
+    raise AssertionError("llama.cpp logged no compute buffer")
+
+
 def assert_agrees(path, context, parallel=1, types=("f16", "f16")):
     expected = projected(
         path, "-c", context, "-np", parallel, "-ctk", types[0], "-ctv", types[1], "-fa", "on"
@@ -123,8 +131,6 @@ RUNTIME = 512  # MiB of the estimate that are not for buffers
 def test_the_working_estimate_is_within_a_third_of_llama_cpps_compute_buffer(name, keys, tmp_path):
     path = llama_cpp.build(name, tmp_path, keys).write(tmp_path / "model.gguf")
     for context, parallel in (512, 1), (32_768, 1), (262_144, 1), (262_144, 4):
-        # The table on standard output counts this buffer twice, so take it from the log.
-        log = fit_params(path, "-c", context, "-np", parallel, "-fa", "on", "-v").stderr
-        expected = float(re.findall(r"compute buffer size = +([\d.]+)", log)[-1])
+        expected = compute_buffer(path, "-c", context, "-np", parallel, "-fa", "on")
         ours = result("fit", path, "--context", context, "--parallel", parallel)["working_bytes"]
         assert ours / MIB - RUNTIME == pytest.approx(expected, rel=1 / 3)
