@@ -70,9 +70,21 @@ static bool is_refused(const member *setting) {
            str_is_any(setting->key, integers);
 }
 
+static bool is_section(const member *setting) {
+    return setting->value.kind == DATUM_OBJECT && str_is_any(setting->key, sections);
+}
+
+/* Its text_config may be null, for the default. A plain model with such a null has no other section. */
+static bool wraps_language_model(const datum *section) {
+    bool has_section = false;
+    for (size_t i = 0; i < datum_member_count(section); i++)
+        has_section |= is_section(&section->members[i]);
+    return has_section && datum_get(section, "text_config");
+}
+
 static void find_in(arena *a, const datum *section, const char *prefix, mistyped_list *found) {
     /* A wrapper's own numbers are not the language model's, and its class may well compute them as floats. */
-    bool is_wrapper = datum_get(section, "text_config") != NULL;
+    bool is_wrapper = wraps_language_model(section);
     for (size_t i = 0; i < datum_member_count(section) && found->count < MAX_MISTYPED; i++) {
         const member *each = &section->members[i];
         if (is_wrapper && each->value.kind == DATUM_REAL)
@@ -82,7 +94,7 @@ static void find_in(arena *a, const datum *section, const char *prefix, mistyped
             PUSH(
                 a, *found,
                 (mistyped_setting){str_format(a, "%s%.*s", prefix, STR_ARG(each->key)), &each->value, meant});
-        else if (each->value.kind == DATUM_OBJECT && str_is_any(each->key, sections))
+        else if (is_section(each))
             find_in(a, &each->value, str_format(a, "%s%.*s.", prefix, STR_ARG(each->key)).data, found);
     }
 }

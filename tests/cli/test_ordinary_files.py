@@ -90,6 +90,15 @@ def test_a_count_that_is_no_integer_is_an_error(written):
     assert "num_hidden_layers" in dict(faults())["setting-type"]
 
 
+def test_a_null_text_config_does_not_excuse_a_float():
+    config = llama_config()
+    path = write_llama(config=config)
+    write(
+        Path(path, "config.json"), config | {"text_config": None, "hidden_size": float(config["hidden_size"])}
+    )
+    assert "setting-type" in [finding["rule"] for finding in findings(path)]
+
+
 def test_an_index_may_name_shards_from_its_own_folder_and_needs_its_metadata():
     path = write_llama(shards=2) / "model.safetensors.index.json"
     write(path, path.read_text().replace('"model-0', '"./model-0'))
