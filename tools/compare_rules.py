@@ -48,6 +48,7 @@ SHAPE_RULES = {"shape-mismatch", "missing-tensors", "surplus-tensors", "misnamed
 NUMBER = r"(?<=\.)\d+(?=\.)"
 ATTEMPTS = 6  # at a config that transformers accepts, each with fewer changes
 DROPS = 3
+NEEDED_SETTINGS: dict[str, Config] = json.loads((ROOT / "tools" / "compare_rules.json").read_text())
 
 
 def rule_types() -> set[str]:
@@ -70,6 +71,14 @@ def class_names(model_type: str, every_head: bool) -> list[str]:
     found = [getattr(modeling_auto, table).get(model_type) for table in tables]
     names = list(dict.fromkeys(name if isinstance(name, str) else name[0] for name in found if name))
     return names if every_head else names[:1]
+
+
+def default_config(model_type: str) -> Config:
+    import transformers
+
+    settings = transformers.CONFIG_MAPPING[model_type](**NEEDED_SETTINGS.get(model_type, {}))
+    config: Config = json.loads(settings.to_json_string(use_diff=False))
+    return config
 
 
 def is_section(value: Any) -> bool:
@@ -163,13 +172,8 @@ class Trial:
     options: argparse.Namespace
 
     def configs(self) -> Iterator[Config]:
-        import transformers
-
         rng = random.Random(f"{self.model_type} {self.seed}")
-        extra = self.options.defaults.get(self.model_type, {})
-        usual = json.loads(
-            transformers.CONFIG_MAPPING[self.model_type](**extra).to_json_string(use_diff=False)
-        )
+        extra, usual = NEEDED_SETTINGS.get(self.model_type, {}), default_config(self.model_type)
         names = class_names(self.model_type, self.options.heads)
         for attempt in range(ATTEMPTS):
             small = shrunk(usual, rng)
@@ -270,7 +274,6 @@ def main() -> int:
     parser.add_argument("--show", action="store_true")
     parser.add_argument("--lines", type=int, default=8, help="the most to print for one type")
     options = parser.parse_args()
-    options.defaults = json.loads((ROOT / "tools" / "compare_rules.json").read_text())
 
     known, agreed = rule_types(), True
     with tempfile.TemporaryDirectory() as temporary:

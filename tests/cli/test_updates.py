@@ -50,9 +50,7 @@ def test_any_shape_and_rank_gives_the_norm_on_every_instruction_set_and_thread_c
 
 @pytest.mark.parametrize("alpha", [None, "high"])
 def test_an_alpha_that_is_no_number_leaves_the_scale_unknown(alpha):
-    config = Path(write_peft()) / "adapter_config.json"
-    config.write_text(json.dumps(json.loads(config.read_text()) | {"lora_alpha": alpha}))
-    assert {row["scale"] for row in updates("lora").values()} == {None}
+    assert {row["scale"] for row in updates(write_peft(lora_alpha=alpha)).values()} == {None}
 
 
 def test_an_update_that_nearly_cancels_keeps_its_digits():

@@ -1,7 +1,6 @@
 """The architecture rules against transformers itself, and against published checkpoints."""
 
 import importlib
-import json
 import os
 import random
 import re
@@ -31,12 +30,9 @@ def compare_rules(monkeypatch):
     return importlib.import_module("compare_rules")
 
 
-def default_config(compare_rules, model_type):
-    import transformers
-
-    extra = json.loads((ROOT / "tools/compare_rules.json").read_text()).get(model_type, {})
-    config = json.loads(transformers.CONFIG_MAPPING[model_type](**extra).to_json_string(use_diff=False))
-    return config | {"architectures": compare_rules.class_names(model_type, False)}
+def usual_config(compare_rules, model_type):
+    classes = compare_rules.class_names(model_type, False)
+    return compare_rules.default_config(model_type) | {"architectures": classes}
 
 
 def saved(config, shapes):
@@ -45,7 +41,7 @@ def saved(config, shapes):
 
 @pytest.mark.parametrize("model_type", NULL_HEAD_DIM_TYPES)
 def test_a_null_head_dim_is_refused_where_transformers_fails_on_it(compare_rules, model_type):
-    config = compare_rules.shrunk(default_config(compare_rules, model_type), random.Random(0))
+    config = compare_rules.shrunk(usual_config(compare_rules, model_type), random.Random(0))
     shapes = compare_rules.saved_shapes(config, True)
     config["head_dim"] = None
     with pytest.raises(Exception, match=r"None|head_dim"):
@@ -55,7 +51,7 @@ def test_a_null_head_dim_is_refused_where_transformers_fails_on_it(compare_rules
 
 @pytest.mark.parametrize("model_type", ["mistral3", "qwen3_asr", "musicflamingo"])
 def test_a_null_text_config_is_the_default_of_the_wrapper(compare_rules, model_type):
-    config = default_config(compare_rules, model_type) | {"text_config": None}
+    config = usual_config(compare_rules, model_type) | {"text_config": None}
     answer = result("check", saved(config, compare_rules.saved_shapes(config, True)))
     assert answer["coverage"]["checked"] == answer["coverage"]["total"]
 
